@@ -1,0 +1,56 @@
+//! Builds the `dev` bundle from source, and writes the table that embeds it.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+/// The plugin that `towpath demo` installs. It is embedded, but is no part of the bundle.
+const DEMO_PLUGIN: &str = "demo-snoop";
+
+fn main() {
+    if let Err(error) = embed() {
+        for line in error.to_string().lines() {
+            println!("cargo::error={line}");
+        }
+    }
+}
+
+fn embed() -> Result<(), Box<dyn Error>> {
+    let root = PathBuf::from(std::env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
+    let out = PathBuf::from(std::env::var("OUT_DIR")?);
+    for input in ["plugins", "runners", "sdk/rust", "wit", "Cargo.lock", "Cargo.toml"] {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+    let bundle: toml::Table = std::fs::read_to_string(root.join("plugins/dev.toml"))?.parse()?;
+    let listed =
+        bundle["components"].as_array().into_iter().flatten().filter_map(toml::Value::as_str);
+    let packages: Vec<&str> = listed.chain([DEMO_PLUGIN]).collect();
+    // OUT_DIR is `<target>/<profile>/build/<package>/out`. All profiles share one build of the plugins.
+    let target_dir = out.ancestors().nth(4).unwrap_or(&out).join("plugins");
+    let modules = towpath_componentize::compile(&root, &target_dir, &packages)?;
+
+    let mut table = String::from("&[\n");
+    for (package, module) in packages.iter().zip(modules) {
+        let manifest = std::fs::read_to_string(folder(&root, package).join("plugin.toml"))?;
+        let component = towpath_componentize::pack(&module, &manifest)?;
+        let path = out.join(format!("{package}.wasm"));
+        std::fs::write(&path, &component)?;
+        if *package != DEMO_PLUGIN {
+            let sha256 = hex::encode(Sha256::digest(&component));
+            writeln!(
+                table,
+                "EmbeddedComponent {{ sha256: {sha256:?}, bytes: include_bytes!({path:?}) }},"
+            )?;
+        }
+    }
+    Ok(std::fs::write(out.join("components.rs"), table + "]")?)
+}
+
+fn folder(root: &Path, package: &str) -> PathBuf {
+    match package.strip_prefix("runner-") {
+        Some(runner) => root.join("runners").join(runner),
+        None => root.join("plugins").join(package),
+    }
+}

@@ -1,0 +1,8 @@
+plugins:
+  dev:
+    enabled: true
+    afk:
+      default_runner: command
+      runners:
+        command: { argv: [sh, scripted-agent.sh] }
+      backpressure: [sh test.sh]

@@ -1,0 +1,86 @@
+//! One file for each command.
+
+mod approve;
+mod demo;
+mod gate;
+mod issue;
+mod logs;
+mod plugin;
+mod requeue;
+mod run;
+mod setup;
+mod status;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+use towpath_engine::{Project, Result, WORKER_COMMAND};
+use towpath_registry::Home;
+
+use crate::EMBEDDED;
+use crate::ui::Ui;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// See the loop work in a scratch repository, with no key and no network
+    Demo(demo::DemoArgs),
+    /// Adopt this repository: propose a config, and write it
+    Setup,
+    /// Add, list, show and close issues
+    #[command(subcommand)]
+    Issue(issue::IssueCommand),
+    /// Take ready issues through the agent and the gates to the trunk, until none is left
+    #[command(after_help = run::EXIT_STATUS)]
+    Run(run::RunArgs),
+    /// Run one demand that is in no tracker, through the same gates
+    #[command(after_help = run::EXIT_STATUS)]
+    Go(run::GoArgs),
+    /// Show what is running, what waits for you and what ended last
+    Status,
+    /// Show what happened to an issue, and what its agent and gates wrote
+    Logs(logs::LogsArgs),
+    /// Let the commit that a gate holds land on the next run
+    Approve(approve::ApproveArgs),
+    /// Make a parked issue ready again
+    Requeue(requeue::RequeueArgs),
+    /// Run the gates by hand
+    #[command(subcommand)]
+    Gate(gate::GateCommand),
+    /// List, show and install plugins
+    #[command(subcommand)]
+    Plugin(plugin::PluginCommand),
+    #[command(name = WORKER_COMMAND, hide = true)]
+    Worker,
+}
+
+impl Command {
+    pub fn run(self, ui: &Ui) -> Result<ExitCode> {
+        let done = match self {
+            Self::Run(args) => return run::cmd_run(ui, args),
+            Self::Go(args) => return run::cmd_go(ui, args),
+            Self::Gate(command) => return gate::cmd_gate(ui, command),
+            Self::Demo(args) => demo::cmd_demo(ui, &args),
+            Self::Setup => setup::cmd_setup(ui),
+            Self::Issue(command) => issue::cmd_issue(ui, command),
+            Self::Status => status::cmd_status(ui),
+            Self::Logs(args) => logs::cmd_logs(ui, &args),
+            Self::Approve(args) => approve::cmd_approve(ui, &args),
+            Self::Requeue(args) => requeue::cmd_requeue(ui, args),
+            Self::Plugin(command) => plugin::cmd_plugin(ui, command),
+            Self::Worker => ui.write(&towpath_engine::work(EMBEDDED)).map(drop),
+        };
+        done.map(|()| ExitCode::SUCCESS)
+    }
+}
+
+/// The repository that we are in, whether or not it has opted in.
+fn any_project() -> Result<Project> {
+    let project = Project::open(&std::env::current_dir()?, Home::find()?, EMBEDDED)?;
+    project.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    Ok(project)
+}
+
+/// The repository that we are in, which must have opted in.
+fn project() -> Result<Project> {
+    any_project()?.enabled()
+}

@@ -1,0 +1,63 @@
+//! The `towpath` binary: a thin client of the engine's operations, and the only code that prints.
+
+mod commands;
+mod progress;
+mod stderr;
+mod text;
+mod ui;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use towpath_engine::{Error, ErrorKind};
+use towpath_registry::{Embedded, EmbeddedComponent};
+
+use crate::commands::Command;
+use crate::ui::Ui;
+
+/// The `dev` bundle, as the build script made it.
+const EMBEDDED: Embedded = Embedded {
+    bundle: include_str!("../../../plugins/dev.toml"),
+    components: include!(concat!(env!("OUT_DIR"), "/components.rs")),
+};
+
+/// Turns tracker issues into gated, merged changes with the coding agent you already use.
+#[derive(Parser)]
+#[command(
+    name = "towpath",
+    version,
+    after_help = "Start with `towpath demo`, then `towpath setup` in your repository."
+)]
+struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    /// Answer yes to every question
+    #[arg(long, short, global = true, help_heading = "Global options")]
+    yes: bool,
+    /// Show git commands and plugins' log lines
+    #[arg(long, short, global = true, help_heading = "Global options")]
+    verbose: bool,
+}
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    stderr::show_diagnostics(args.verbose);
+    args.command.run(&Ui::new(args.json, args.yes)).unwrap_or_else(|error| fail(&error))
+}
+
+/// Reports an error, and returns the status that goes with it.
+fn fail(error: &Error) -> ExitCode {
+    let is_pause = matches!(error.kind, ErrorKind::Stopped | ErrorKind::UsageLimit);
+    stderr::line(&format!("{}: {error}", if is_pause { "stopped" } else { "error" }));
+    if let Some(hint) = &error.hint {
+        stderr::line(&format!("hint: {hint}"));
+    }
+    ExitCode::from(match error.kind {
+        ErrorKind::Stopped => 130,
+        ErrorKind::UsageLimit => 75,
+        _ => 2,
+    })
+}

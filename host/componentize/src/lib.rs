@@ -1,0 +1,95 @@
+//! Builds this workspace's Rust plugins into components, for the binary's build script and for tests.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use wasm_encoder::{ComponentSection, CustomSection};
+
+const TARGET: &str = "wasm32-unknown-unknown";
+
+/// Variables with which an outer cargo would steer the nested one to the host's target or lints.
+const INHERITED: [&str; 10] = [
+    "CARGO_BUILD_TARGET",
+    "CARGO_BUILD_RUSTFLAGS",
+    "CARGO_ENCODED_RUSTFLAGS",
+    "CARGO_TARGET_DIR",
+    "CLIPPY_ARGS",
+    "RUSTC",
+    "RUSTC_WORKSPACE_WRAPPER",
+    "RUSTC_WRAPPER",
+    "RUSTDOC",
+    "RUSTFLAGS",
+];
+
+/// A plugin that could not be built.
+#[derive(Debug, thiserror::Error)]
+pub enum BuildError {
+    /// No toolchain has the Wasm target.
+    #[error(
+        "no Rust toolchain here has the {TARGET} target\n\
+         hint: run `./x setup` in the source folder, or `rustup target add {TARGET}`"
+    )]
+    NoTarget,
+    /// The nested cargo failed, and said why on standard error.
+    #[error("the plugins did not compile")]
+    Cargo,
+    /// The module does not make a component.
+    #[error("cannot make a component: {0}")]
+    Encode(String),
+    /// A file or a program could not be used.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+/// Compiles packages of the workspace at `root`, and returns their core modules in the same order.
+pub fn compile(
+    root: &Path,
+    target_dir: &Path,
+    packages: &[&str],
+) -> Result<Vec<Vec<u8>>, BuildError> {
+    let (cargo, rustc) = toolchain().ok_or(BuildError::NoTarget)?;
+    let mut build = Command::new(cargo);
+    for name in INHERITED {
+        build.env_remove(name);
+    }
+    build.current_dir(root).env("RUSTC", rustc).env("CARGO_BUILD_BUILD_DIR", target_dir);
+    build
+        .args(["build", "--quiet", "--profile", "plugin", "--target", TARGET, "--target-dir"])
+        .arg(target_dir);
+    build.args(packages.iter().flat_map(|package| ["--package", package]));
+    if !build.status()?.success() {
+        return Err(BuildError::Cargo);
+    }
+    let built = target_dir.join(TARGET).join("plugin");
+    let read = |package: &&str| Ok(std::fs::read(built.join(package.replace('-', "_") + ".wasm"))?);
+    packages.iter().map(read).collect()
+}
+
+/// Makes a component of a core module, and embeds its manifest.
+pub fn pack(module: &[u8], manifest: &str) -> Result<Vec<u8>, BuildError> {
+    let encoder = wit_component::ComponentEncoder::default().validate(true).module(module);
+    let component = encoder.and_then(|mut encoder| encoder.encode());
+    let mut component = component.map_err(|error| BuildError::Encode(format!("{error:#}")))?;
+    let section =
+        CustomSection { name: "towpath:manifest".into(), data: Cow::Borrowed(manifest.as_bytes()) };
+    section.append_to_component(&mut component);
+    Ok(component)
+}
+
+/// The user's own cargo and rustc if they have the target, else those that `./x` keeps.
+fn toolchain() -> Option<(OsString, OsString)> {
+    let own = |variable: &str, program: &str| std::env::var_os(variable).unwrap_or(program.into());
+    let cache =
+        std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let cache = cache.or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    let kept = cache.map(|cache| cache.join("towpath-dev/wasm-rust/bin"));
+    let kept = kept.map(|bin| (bin.join("cargo").into(), bin.join("rustc").into()));
+    [(own("CARGO", "cargo"), own("RUSTC", "rustc"))].into_iter().chain(kept).find(|(_, rustc)| {
+        let printed =
+            Command::new(rustc).args(["--print", "target-libdir", "--target", TARGET]).output();
+        printed
+            .is_ok_and(|output| Path::new(String::from_utf8_lossy(&output.stdout).trim()).is_dir())
+    })
+}

@@ -1,0 +1,206 @@
+//! From a document, the environment and defaults to typed values.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
+
+use crate::schema::{Kind, Schema, Spec, leads_to, path_matches};
+use crate::yaml::{Document, Entry, Node, Value};
+use crate::{ConfigError, Place};
+
+const ROOT: &str = "plugins";
+const MAX_WARNINGS: usize = 100;
+
+/// A key that has no effect.
+#[derive(Clone, Debug)]
+pub struct Warning {
+    place: Place,
+    message: String,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", self.place, self.message)
+    }
+}
+
+/// Checked values, by dotted path below `plugins`.
+#[derive(Debug, Default)]
+pub struct Settings {
+    set: BTreeMap<String, (Json, Place)>,
+    defaults: BTreeMap<String, Json>,
+    /// Keys that have no effect, in the file's order.
+    pub warnings: Vec<Warning>,
+}
+
+impl Settings {
+    /// Checks a document. A variable beats the file, which beats its legacy spellings, which beat
+    /// `defaults`, which beat the schema's own.
+    pub fn resolve(
+        document: &Document,
+        schema: &Schema,
+        defaults: &BTreeMap<String, Json>,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, ConfigError> {
+        let mut current = Walk::new(schema);
+        let mut legacy = Walk::new(schema);
+        for entry in &document.entries {
+            let key = entry.key.to_lowercase();
+            let (first, rest) = key.split_at(key.find('.').unwrap_or(key.len()));
+            match schema.legacy.get(first) {
+                Some(section) => legacy.visit(&format!("{ROOT}.{section}{rest}"), entry)?,
+                None => current.visit(&key, entry)?,
+            }
+        }
+        let mut settings = current.settings;
+        settings.warnings.extend(legacy.settings.warnings);
+        for (path, (value, place)) in legacy.settings.set {
+            if settings.set.contains_key(&path) {
+                let message = format!("this older spelling is ignored, as `{ROOT}.{path}` is set");
+                settings.warnings.push(Warning { place, message });
+            } else if !path.ends_with(".enabled") {
+                // Opting in has one spelling.
+                settings.set.insert(path, (value, place));
+            }
+        }
+        for (path, spec) in &schema.settings {
+            settings.defaults.extend(spec.default.clone().map(|value| (path.clone(), value)));
+            for name in spec.variables(path) {
+                if let Some(text) = variable(&name).filter(|text| !text.is_empty()) {
+                    let node = Node { place: Place::Variable(name), value: Value::Scalar(text) };
+                    let value = spec.read(&format!("{ROOT}.{path}"), &node)?;
+                    settings.set.insert(path.clone(), (value, node.place));
+                }
+            }
+        }
+        settings.defaults.extend(defaults.clone());
+        Ok(settings)
+    }
+
+    /// The value, or its default.
+    pub fn json(&self, path: &str) -> Option<&Json> {
+        self.set.get(path).map(|(value, _)| value).or_else(|| self.defaults.get(path))
+    }
+
+    /// The value, else its default, else `T`'s.
+    ///
+    /// # Panics
+    ///
+    /// If `T` is not the type that the schema gives the setting.
+    pub fn get<T: DeserializeOwned + Default>(&self, path: &str) -> T {
+        self.json(path).map_or_else(T::default, |value| {
+            T::deserialize(value).unwrap_or_else(|error| panic!("setting `{path}`: {error}"))
+        })
+    }
+
+    /// Where the user set a value, if they did.
+    pub fn place(&self, path: &str) -> Option<&Place> {
+        self.set.get(path).map(|(_, place)| place)
+    }
+
+    /// The values that the user set.
+    pub fn configured(&self) -> impl Iterator<Item = (&str, &Json)> {
+        self.set.iter().map(|(path, (value, _))| (path.as_str(), value))
+    }
+}
+
+impl Spec {
+    /// The variables that override the setting at `path`, weakest first.
+    ///
+    /// A single value at `dev.afk.a.b` has `RED_AFK_A_B`.
+    pub fn variables(&self, path: &str) -> Vec<String> {
+        let is_single = !matches!(self.kind, Kind::List | Kind::Variables) && !path.contains('*');
+        let derived = path.strip_prefix("dev.afk.").filter(|_| is_single);
+        let derived =
+            derived.map(|rest| format!("RED_AFK_{}", rest.replace(['.', '-'], "_").to_uppercase()));
+        derived.into_iter().chain(self.env.clone()).collect()
+    }
+}
+
+struct Walk<'a> {
+    schema: &'a Schema,
+    /// Every known path, from the file's root.
+    known: Vec<String>,
+    settings: Settings,
+}
+
+impl<'a> Walk<'a> {
+    fn new(schema: &'a Schema) -> Self {
+        let honoured = schema.settings.keys().map(|path| format!("{ROOT}.{path}"));
+        let known = honoured.chain(schema.unhonoured.keys().cloned()).collect();
+        Self { schema, known, settings: Settings::default() }
+    }
+
+    fn visit(&mut self, path: &str, entry: &Entry) -> Result<(), ConfigError> {
+        let node = &entry.node;
+        // A key is left with no value when all below it is commented out.
+        if matches!(node.value, Value::Null) {
+            return Ok(());
+        }
+        let below_root = path.strip_prefix(ROOT).and_then(|rest| rest.strip_prefix('.'));
+        let spec = below_root.and_then(|own| {
+            let mut specs = self.schema.settings.iter();
+            specs.find(|(pattern, _)| path_matches(pattern, own)).map(|(_, spec)| (own, spec))
+        });
+        if let Some((own, spec)) = spec {
+            let value = (spec.read(path, node)?, node.place.clone());
+            return match self.settings.set.insert(own.to_owned(), value) {
+                Some(_) => Err(ConfigError::new(&entry.place, format!("`{path}` is given twice"))),
+                None => Ok(()),
+            };
+        }
+        let (honoured, others) = self.known.split_at(self.schema.settings.len());
+        let holds_settings = honoured.iter().any(|pattern| leads_to(pattern, path));
+        let holds_others = others.iter().any(|pattern| leads_to(pattern, path));
+        let reason = self.schema.unhonoured.iter().find(|(pattern, _)| path_matches(pattern, path));
+        match (&node.value, reason) {
+            (_, Some((_, reason))) if !holds_settings => {
+                self.warn(entry, format!("`{path}` is not honoured: {reason}"));
+            }
+            (Value::Map(entries), _) if holds_settings || holds_others => {
+                for entry in entries {
+                    self.visit(&format!("{path}.{}", entry.key.to_lowercase()), entry)?;
+                }
+            }
+            _ if holds_settings => {
+                return Err(ConfigError::new(&node.place, format!("`{path}` must be a section"))
+                    .with_hint("write its keys on the lines below it, indented, as `key: value`"));
+            }
+            _ if holds_others => self.warn(entry, format!("`{path}` is not honoured")),
+            // The rest of the file's root belongs to other tools.
+            _ if below_root.is_none() => {}
+            _ if self.settings.warnings.len() >= MAX_WARNINGS => {}
+            _ => {
+                let is_plugin = below_root.is_some_and(|own| !own.contains('.'));
+                let what =
+                    if is_plugin { "is not an installed plugin" } else { "is not a known key" };
+                let guess = self.nearest(path).map(|near| format!("; did you mean `{near}`?"));
+                self.warn(entry, format!("`{path}` {what}{}", guess.unwrap_or_default()));
+            }
+        }
+        Ok(())
+    }
+
+    fn warn(&mut self, entry: &Entry, message: String) {
+        self.settings.warnings.push(Warning { place: entry.place.clone(), message });
+    }
+
+    /// A key spelled alike in the same section, or else the same key in another, as results from
+    /// wrong indentation.
+    fn nearest(&self, path: &str) -> Option<String> {
+        let (section, key) = path.rsplit_once('.')?;
+        let key: String = key.chars().take(64).collect();
+        let depth = section.split('.').count();
+        let siblings = self.known.iter().filter(|pattern| leads_to(pattern, section));
+        let scored = siblings.filter_map(|pattern| pattern.split('.').nth(depth));
+        let scored = scored.map(|sibling| (strsim::jaro_winkler(&key, sibling), sibling));
+        let best = scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0));
+        let elsewhere = self.known[..self.schema.settings.len()].iter().find_map(|pattern| {
+            let keys: Vec<&str> = pattern.split('.').collect();
+            keys.iter().position(|own| *own == key).map(|at| keys[..=at].join("."))
+        });
+        elsewhere.or(best.map(|(_, sibling)| format!("{section}.{sibling}")))
+    }
+}

@@ -1,0 +1,166 @@
+//! What settings there are, and what each may hold.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use crate::ConfigError;
+use crate::yaml::{Node, Value};
+
+/// Every key that the host or a plugin knows. In a path, `*` stands for any one key.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Schema {
+    /// By dotted path below `plugins`.
+    pub settings: BTreeMap<String, Spec>,
+    /// Keys that are known and have no effect, by path from the file's root, each with the reason.
+    pub unhonoured: BTreeMap<String, String>,
+    /// Keys at the file's root that are an older spelling of a section below `plugins`.
+    pub legacy: BTreeMap<String, String>,
+}
+
+/// One setting.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Spec {
+    /// What it holds.
+    #[serde(rename = "type")]
+    pub kind: Kind,
+    /// One or two sentences, for the manual.
+    pub description: String,
+    /// Its value when nothing sets it.
+    pub default: Option<Json>,
+    /// The only words allowed, if there are any.
+    #[serde(default)]
+    pub one_of: Vec<String>,
+    /// The least that an integer may be.
+    #[serde(default)]
+    pub min: u64,
+    /// A variable that overrides it, besides the one derived from its path.
+    pub env: Option<String>,
+}
+
+/// The type of a setting.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// `true` or `false`.
+    Boolean,
+    /// A whole number that is not negative.
+    Integer,
+    /// Text.
+    String,
+    /// A list of texts. One text is a list of one.
+    List,
+    /// `NAME: value` pairs, or a list of `NAME=value` and `NAME`. A name with no value is null.
+    Variables,
+}
+
+/// Keeps durations and sizes from overflowing, whatever they are multiplied by.
+const MAX_INTEGER: u64 = u32::MAX as u64;
+
+impl Spec {
+    /// The node as JSON of this setting's type.
+    pub(crate) fn read(&self, path: &str, node: &Node) -> Result<Json, ConfigError> {
+        let expected = |what: &str| {
+            let found = match &node.value {
+                Value::Scalar(text) => format!("`{}`", text.chars().take(60).collect::<String>()),
+                Value::List(_) => "a list".into(),
+                Value::Null | Value::Map(_) => "a section".into(),
+            };
+            ConfigError::new(&node.place, format!("`{path}` must be {what}, not {found}"))
+        };
+        match (self.kind, &node.value) {
+            (Kind::Boolean, Value::Scalar(text)) => match text.trim().to_lowercase().as_str() {
+                "true" | "yes" | "on" | "1" => Ok(json!(true)),
+                "false" | "no" | "off" | "0" => Ok(json!(false)),
+                _ => Err(expected("true or false")),
+            },
+            (Kind::Boolean, _) => Err(expected("true or false")),
+            (Kind::Integer, value) => {
+                let number = match value {
+                    Value::Scalar(text) => text.trim().replace('_', "").parse::<u64>().ok(),
+                    _ => None,
+                };
+                let number = number.filter(|number| (self.min..=MAX_INTEGER).contains(number));
+                let range = || format!("a whole number from {} to {MAX_INTEGER}", self.min);
+                number.map(Json::from).ok_or_else(|| expected(&range()))
+            }
+            (Kind::String, Value::Scalar(text)) if self.one_of.is_empty() => Ok(json!(text.trim())),
+            (Kind::String, Value::Scalar(text)) => {
+                let word = self.one_of.iter().find(|word| word.eq_ignore_ascii_case(text.trim()));
+                word.map(|word| json!(word))
+                    .ok_or_else(|| expected(&format!("one of {}", self.one_of.join(", "))))
+            }
+            (Kind::String, _) => Err(expected("text")),
+            (Kind::List, Value::Map(_)) => {
+                Err(expected("a list").with_hint("start each item with `- `"))
+            }
+            (Kind::List, _) => Ok(json!(texts(path, node)?)),
+            (Kind::Variables, Value::Map(entries)) => entries
+                .iter()
+                .map(|entry| match &entry.node.value {
+                    Value::Null => variable(path, &entry.node, &entry.key, None),
+                    _ => variable(path, &entry.node, &entry.key, Some(&text(path, &entry.node)?)),
+                })
+                .collect(),
+            (Kind::Variables, _) => texts(path, node)?
+                .iter()
+                .map(|item| match item.split_once('=') {
+                    Some((name, value)) => variable(path, node, name, Some(value)),
+                    None => variable(path, node, item, None),
+                })
+                .collect(),
+        }
+    }
+}
+
+fn variable(
+    path: &str,
+    node: &Node,
+    name: &str,
+    value: Option<&str>,
+) -> Result<(String, Json), ConfigError> {
+    let stem = if value.is_none() { name.trim_end_matches('*') } else { name };
+    if stem.is_empty() || !stem.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return Err(ConfigError::new(
+            &node.place,
+            format!("`{name}` in `{path}` is not a variable's name"),
+        ));
+    }
+    Ok((name.to_owned(), json!(value)))
+}
+
+fn texts(path: &str, node: &Node) -> Result<Vec<String>, ConfigError> {
+    match &node.value {
+        Value::List(items) => items.iter().map(|item| text(path, item)).collect(),
+        _ => Ok(vec![text(path, node)?]),
+    }
+}
+
+fn text(path: &str, node: &Node) -> Result<String, ConfigError> {
+    match &node.value {
+        Value::Scalar(text) if !text.contains('\0') => Ok(text.clone()),
+        Value::Null => Err(ConfigError::new(&node.place, format!("`{path}` has an empty item"))),
+        _ => Err(ConfigError::new(&node.place, format!("each item of `{path}` must be text"))
+            .with_hint("put it in quotes if it holds `: ` or starts with `[` or `{`")),
+    }
+}
+
+/// Whether a dotted path is the one that `pattern` describes.
+pub fn path_matches(pattern: &str, path: &str) -> bool {
+    pattern.split('.').count() == path.split('.').count() && starts_alike(pattern, path)
+}
+
+/// Whether a dotted path is a section that holds what `pattern` describes.
+pub(crate) fn leads_to(pattern: &str, path: &str) -> bool {
+    pattern.split('.').count() > path.split('.').count() && starts_alike(pattern, path)
+}
+
+fn starts_alike(pattern: &str, path: &str) -> bool {
+    pattern
+        .split('.')
+        .zip(path.split('.'))
+        .all(|(wanted, key)| wanted == "*" || wanted.eq_ignore_ascii_case(key))
+}

@@ -1,0 +1,43 @@
+//! A run: chooses issues, gives each a thread and workers, and lands what passes.
+
+mod drive;
+mod land;
+mod preflight;
+mod schedule;
+
+use std::sync::{Mutex, PoisonError};
+
+use towpath_runtime::contract::workflow::Selection;
+
+pub(crate) use self::drive::Driven;
+pub(crate) use self::preflight::preflight;
+use crate::git::Trunk;
+use crate::{Error, Project, Stop};
+
+pub(crate) struct Coordinator<'a> {
+    pub project: &'a Project,
+    pub trunk: Trunk<'a>,
+    pub runner: String,
+    pub selection: Selection,
+    /// Whether to take only the issues that `selection` names, and leave all others alone.
+    pub is_exclusive: bool,
+    pub workers: usize,
+    /// The most issues to take.
+    pub limit: usize,
+    /// Ends all work at once.
+    pub stop: &'a Stop,
+    /// Why no more issues are taken. Those in hand go on.
+    pub halt: Mutex<Option<Error>>,
+}
+
+impl Coordinator<'_> {
+    /// Takes no more issues. The first cause is the one reported.
+    fn halt(&self, cause: Error) {
+        self.halt.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(cause);
+    }
+
+    pub fn halted(&self) -> Option<Error> {
+        let cause = self.halt.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        cause.or_else(|| self.stop.is_set().then(Error::stopped))
+    }
+}

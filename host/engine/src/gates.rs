@@ -1,0 +1,188 @@
+//! Asks the configured gates, and decides what their answers add up to.
+
+use std::sync::Arc;
+
+use towpath_registry::{Package, Point};
+use towpath_runtime::contract::gate::{Description, Scope, Subject};
+use towpath_runtime::contract::verdicts::{Failure, Finding, Judgement, Severity, Verdict};
+
+use crate::key::short_hash;
+use crate::lock::FileLock;
+use crate::workspace::Shell;
+use crate::{Error, Project, Result};
+
+/// The name on a judgement that the engine makes itself.
+const OWN_NAME: &str = "towpath";
+
+/// Which gates to ask.
+#[derive(Clone, Copy)]
+pub(crate) enum Panel<'a> {
+    All,
+    /// Those whose verdict depends on the base.
+    OfTheTree,
+    Only(&'a str),
+}
+
+pub(crate) struct Gates<'a> {
+    project: &'a Project,
+    packages: Vec<&'a Package>,
+}
+
+impl<'a> Gates<'a> {
+    pub fn configured(project: &'a Project) -> Result<Self> {
+        Ok(Self { project, packages: project.slots(Point::Gate, "dev.gates")? })
+    }
+
+    /// Differs whenever a commit that passed might not pass again: other code, or other settings.
+    pub fn fingerprint(&self) -> String {
+        let described = self.packages.iter().map(|package| {
+            let is_declared = |path: &str| {
+                package.manifest.settings.keys().any(|own| towpath_config::path_matches(own, path))
+            };
+            let settings: Vec<_> = self
+                .project
+                .settings()
+                .configured()
+                .filter(|(path, _)| is_declared(path))
+                .collect();
+            serde_json::json!([package.digest, settings]).to_string()
+        });
+        let allows_ungated: bool = self.project.get("dev.afk.allow_ungated");
+        short_hash(format!("{allows_ungated}{}", described.collect::<String>()).as_bytes())
+    }
+
+    fn describe(&self, package: &Package, base: &str) -> Result<Description> {
+        Ok(self.project.runtime.gate(package)?.describe(base)?)
+    }
+
+    /// The checks of the code that the gates will make on a change to `base`.
+    pub fn checks(&self, base: &str) -> Result<Vec<String>> {
+        let described =
+            self.packages.iter().map(|package| Ok(self.describe(package, base)?.checks));
+        Ok(described.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Asks each gate in order, until one blocks. The workspace must hold exactly `subject.head`.
+    ///
+    /// `each` hears of a gate as it starts.
+    pub fn judge(
+        &self,
+        shell: &Arc<Shell>,
+        subject: &Subject,
+        panel: Panel<'_>,
+        mut each: impl FnMut(&str) -> Result<()>,
+    ) -> Result<Vec<Judgement>> {
+        let (mut judgements, mut is_checked, mut turn) = (Vec::new(), false, None);
+        for package in &self.packages {
+            let name = package.name_as(Point::Gate);
+            if matches!(panel, Panel::Only(wanted) if wanted != name) {
+                continue;
+            }
+            let description = self.describe(package, &subject.base);
+            let judges_tree =
+                description.as_ref().is_ok_and(|description| description.scope == Scope::Tree);
+            let checks_code =
+                description.as_ref().is_ok_and(|description| !description.checks.is_empty());
+            if matches!(panel, Panel::OfTheTree) && description.is_ok() && !judges_tree {
+                continue;
+            }
+            if checks_code && turn.is_none() && self.project.get("dev.afk.validation.serial") {
+                each(&format!("{name}, waiting its turn"))?;
+                turn = Some(FileLock::take(
+                    &self.project.state_folder().join("validation.lock"),
+                    &shell.stop,
+                )?);
+            }
+            each(name)?;
+            let verdict = description.and_then(|_| {
+                Ok(self
+                    .project
+                    .runtime
+                    .gate(package)?
+                    .with_commands(shell.clone())
+                    .judge(subject)?)
+            });
+            // A command that we ended says nothing about the change.
+            if shell.stop.is_set() {
+                return Err(Error::stopped());
+            }
+            let verdict =
+                masked(shell, verdict.unwrap_or_else(|error| Verdict::CannotRun(error.in_full())));
+            is_checked |= checks_code && matches!(verdict, Verdict::Pass(_) | Verdict::Hold(_));
+            let judgement = Judgement { gate: name.to_owned(), verdict, judges_tree };
+            shell.log.heading(&in_words(&judgement));
+            judgements.push(judgement);
+            if blocks(&judgements) {
+                return Ok(judgements);
+            }
+        }
+        if matches!(panel, Panel::All)
+            && !is_checked
+            && !self.project.get::<bool>("dev.afk.allow_ungated")
+        {
+            judgements.push(own_judgement(Verdict::CannotRun("no gate checked the code".into())));
+        }
+        Ok(judgements)
+    }
+}
+
+fn masked(shell: &Shell, verdict: Verdict) -> Verdict {
+    let mask = |text: String| shell.log.mask.apply(&text);
+    match verdict {
+        Verdict::Pass(text) => Verdict::Pass(mask(text)),
+        Verdict::Hold(text) => Verdict::Hold(mask(text)),
+        Verdict::Skip(text) => Verdict::Skip(mask(text)),
+        Verdict::CannotRun(text) => Verdict::CannotRun(mask(text)),
+        Verdict::Fail(Failure { summary, findings, signature }) => {
+            let findings = findings
+                .into_iter()
+                .map(|finding| Finding { message: mask(finding.message), ..finding });
+            Verdict::Fail(Failure {
+                summary: mask(summary),
+                findings: findings.collect(),
+                signature,
+            })
+        }
+    }
+}
+
+/// Whether any gate failed or could not run.
+pub(crate) fn blocks(judgements: &[Judgement]) -> bool {
+    judgements
+        .iter()
+        .any(|judgement| matches!(judgement.verdict, Verdict::Fail(_) | Verdict::CannotRun(_)))
+}
+
+/// Whether every gate passed or had nothing to check.
+pub(crate) fn passes(judgements: &[Judgement]) -> bool {
+    judgements
+        .iter()
+        .all(|judgement| matches!(judgement.verdict, Verdict::Pass(_) | Verdict::Skip(_)))
+}
+
+fn own_judgement(verdict: Verdict) -> Judgement {
+    Judgement { gate: OWN_NAME.into(), verdict, judges_tree: false }
+}
+
+/// A failure that the engine finds itself, before any gate is asked.
+pub(crate) fn own_failure(summary: String, detail: String) -> Judgement {
+    let findings =
+        vec![Finding { severity: Severity::Error, file: None, line: None, message: detail }];
+    own_judgement(Verdict::Fail(Failure { summary, findings, signature: None }))
+}
+
+/// A verdict as one word, and its reason.
+pub(crate) fn word_and_reason(verdict: &Verdict) -> (&'static str, &str) {
+    match verdict {
+        Verdict::Pass(what) => ("pass", what),
+        Verdict::Fail(failure) => ("fail", &failure.summary),
+        Verdict::Hold(why) => ("hold", why),
+        Verdict::Skip(why) => ("skip", why),
+        Verdict::CannotRun(why) => ("cannot-run", why),
+    }
+}
+
+pub(crate) fn in_words(judgement: &Judgement) -> String {
+    let (word, reason) = word_and_reason(&judgement.verdict);
+    format!("gate {}: {word}: {reason}", judgement.gate)
+}

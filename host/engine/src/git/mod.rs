@@ -1,0 +1,13 @@
+//! Git in the user's repository. It writes objects and towpath's own refs, and nothing else.
+
+mod command;
+mod merge;
+mod refs;
+mod repository;
+mod trunk;
+
+pub(crate) use command::{Git, Printed, without_credentials};
+pub(crate) use merge::Merged;
+pub(crate) use refs::IssueRefs;
+pub(crate) use repository::Repository;
+pub(crate) use trunk::{Pushed, Trunk};

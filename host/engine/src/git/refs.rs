@@ -1,0 +1,108 @@
+//! The refs that keep an issue's work in the user's repository.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::{Git, Printed, Repository};
+use crate::key::key;
+use crate::{Error, Result};
+
+/// A lock on one of our refs that lasts this long was left by a git that was killed.
+const STALE_LOCK: Duration = Duration::from_secs(3);
+
+/// The refs under `refs/towpath/issues/<key>/`.
+pub(crate) struct IssueRefs {
+    folder: String,
+}
+
+impl IssueRefs {
+    pub fn of(id: &str) -> Self {
+        Self { folder: format!("refs/towpath/issues/{}", key(id)) }
+    }
+
+    /// The trunk commit that the workspace borrows objects from. It keeps `git gc` off them.
+    pub fn base(&self) -> String {
+        format!("{}/base", self.folder)
+    }
+
+    /// The workspace's last commit.
+    pub fn head(&self) -> String {
+        format!("{}/head", self.folder)
+    }
+
+    /// Work that is not in `head`. These refs are never moved or deleted.
+    pub fn saved(&self, commit: &str) -> String {
+        format!("{}/saved/{commit:.12}", self.folder)
+    }
+}
+
+impl Repository {
+    /// Runs `git update-ref --stdin` commands as one transaction.
+    pub fn update_refs(&self, commands: &[String]) -> Result<()> {
+        self.write_refs(&self.git(&["update-ref", "--stdin"]).input(commands.join("\n") + "\n"))?
+            .checked()
+            .map(drop)
+    }
+
+    /// Fetches each `(source, destination, commit)` from a workspace, and checks that it arrived.
+    ///
+    /// Fetching is all that the host's own git does to a workspace: it runs none of its hooks or filters.
+    pub fn fetch_from(&self, workspace: &Path, refs: &[(&str, String, &str)]) -> Result<()> {
+        let refspecs =
+            refs.iter().map(|(source, destination, _)| format!("+{source}:{destination}"));
+        let fetch =
+            self.fetch().config("protocol.file.allow", "always").args([workspace]).args(refspecs);
+        self.write_refs(&fetch)?.checked()?;
+        // A fetch from a shallow workspace can succeed without writing the ref.
+        for (_, destination, commit) in refs {
+            if self.commit(destination)?.as_deref() != Some(*commit) {
+                return Err(Error::fault(format!(
+                    "commit {commit} could not be fetched from {}",
+                    workspace.display()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// A fetch that writes only the refs that it is given.
+    pub fn fetch(&self) -> Git {
+        self.git(&[
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-prune",
+            "--refmap=",
+            "--no-write-fetch-head",
+            "--no-auto-maintenance",
+            "--no-write-commit-graph",
+            "--no-recurse-submodules",
+        ])
+    }
+
+    /// Runs a command that writes our own refs, clearing a lock that a killed git left on one.
+    pub(super) fn write_refs(&self, git: &Git) -> Result<Printed> {
+        loop {
+            let printed = git.printed()?;
+            let named = printed.stderr.split("Unable to create '").nth(1);
+            let lock = named
+                .and_then(|rest| rest.split_once("': File exists"))
+                .map(|(path, _)| self.root.join(path));
+            let is_ours = |lock: &std::path::PathBuf| {
+                ["refs/towpath", "refs/heads/landed"]
+                    .iter()
+                    .any(|own| lock.starts_with(self.git_dir.join(own)))
+            };
+            let Some(lock) = lock.filter(|lock| printed.code != 0 && is_ours(lock)) else {
+                return Ok(printed);
+            };
+            match lock.metadata().and_then(|lock| lock.modified()) {
+                Ok(made) if made.elapsed().is_ok_and(|age| age < STALE_LOCK) => {
+                    std::thread::sleep(STALE_LOCK / 10)
+                }
+                Ok(_) => fs_err::remove_file(lock)?,
+                Err(_) => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! The branch that work starts from and lands on: origin's, or `landed/<trunk>` with no remote.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use super::{Merged, Repository};
+use crate::lock::FileLock;
+use crate::{Error, ErrorKind, Project, Result, Stop};
+
+/// Origin is not asked again within this time. A push of a stale candidate is refused, so this
+/// can cost a retry and nothing more.
+const FRESH_FOR: Duration = Duration::from_secs(1);
+const RETRY_PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
+
+/// How a push ended.
+pub(crate) enum Pushed {
+    /// The trunk holds the commit.
+    Landed,
+    /// The trunk had moved.
+    Overtaken,
+    /// The server said no, in these words.
+    Refused(String),
+}
+
+pub(crate) struct Trunk<'a> {
+    project: &'a Project,
+    repository: &'a Repository,
+    pub name: String,
+    fetched: Mutex<Option<Instant>>,
+}
+
+impl<'a> Trunk<'a> {
+    pub fn new(project: &'a Project) -> Self {
+        Self::named(project, project.trunk_name())
+    }
+
+    pub fn named(project: &'a Project, name: String) -> Self {
+        Self { project, repository: project.repository(), name, fetched: Mutex::new(None) }
+    }
+
+    fn has_origin(&self) -> bool {
+        self.repository.origin().is_some()
+    }
+
+    /// Our own copy of the tip. The user's remote-tracking branches are left alone.
+    fn own_ref(&self) -> String {
+        format!("refs/towpath/trunk/{}", self.name)
+    }
+
+    fn landed_ref(&self) -> String {
+        format!("refs/heads/landed/{}", self.name)
+    }
+
+    /// The branch that receives changes, as a person would name it.
+    pub fn destination(&self) -> String {
+        format!("{}/{}", if self.has_origin() { "origin" } else { "landed" }, self.name)
+    }
+
+    /// Refuses a name that is no branch name, and a remote that we would silently pass over.
+    pub fn check(&self) -> Result<()> {
+        if self.repository.git(&["check-ref-format", &self.own_ref()]).ask()?.is_none() {
+            return Err(Error::usage(format!("the trunk `{}` is not a branch name", self.name)));
+        }
+        let mut remotes = self
+            .repository
+            .config()
+            .filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url"));
+        if let Some(remote) = remotes.next().filter(|_| !self.has_origin()) {
+            tracing::warn!(
+                "remote `{remote}` is not named `origin`, so changes land locally, on {}",
+                self.destination()
+            );
+        }
+        Ok(())
+    }
+
+    /// The commit that new work starts from.
+    pub fn tip(&self, stop: &Stop) -> Result<String> {
+        let _turn = FileLock::take(&self.project.state_folder().join("trunk.lock"), stop)?;
+        if !self.has_origin() {
+            return self.local_tip();
+        }
+        let is_fresh = self.last_fetch().is_some_and(|at| at.elapsed() < FRESH_FOR);
+        if !is_fresh {
+            with_retries(stop, || self.fetch(stop))?;
+        }
+        let tip = self.repository.commit(&self.own_ref())?.ok_or_else(|| self.missing("origin"))?;
+        if !is_fresh {
+            if self.repository.is_partial() {
+                // Archiving makes a partial clone fetch the files that workspaces will borrow.
+                self.repository
+                    .git(&["archive", &tip])
+                    .env("GIT_LFS_SKIP_SMUDGE", "1")
+                    .until(stop)
+                    .stream(|_| {})?
+                    .checked()?;
+            }
+            *self.last_fetch() = Some(Instant::now());
+        }
+        Ok(tip)
+    }
+
+    fn last_fetch(&self) -> std::sync::MutexGuard<'_, Option<Instant>> {
+        self.fetched.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    fn fetch(&self, stop: &Stop) -> Result<()> {
+        let refspec = format!("+refs/heads/{}:{}", self.name, self.own_ref());
+        let fetched = self
+            .repository
+            .write_refs(&self.repository.fetch().args(["origin", &refspec]).until(stop))?;
+        match fetched.code {
+            0 => Ok(()),
+            _ if fetched.stderr.contains("couldn't find remote ref") => Err(self.missing("origin")),
+            _ => Err(fetched
+                .error()
+                .with_hint("check that `git fetch origin` works without asking for a password")),
+        }
+    }
+
+    fn missing(&self, place: &str) -> Error {
+        Error::usage(format!("{place} has no branch `{}`", self.name))
+            .with_hint("commit and push it, or set `plugins.dev.trunk` to the branch that changes should land on")
+    }
+
+    /// The user's trunk and `landed/<trunk>` together, so that work builds on both.
+    fn local_tip(&self) -> Result<String> {
+        let repository = self.repository;
+        let own = repository
+            .commit(&format!("refs/heads/{}", self.name))?
+            .ok_or_else(|| self.missing("this repository"))?;
+        let Some(landed) = repository.commit(&self.landed_ref())? else {
+            return Ok(own);
+        };
+        match repository.merge_base(&own, &landed)? {
+            Some(shared) if shared == own => return Ok(landed),
+            Some(shared) if shared == landed => return Ok(own),
+            _ => {}
+        }
+        if let Some(joined) = repository.commit(&self.own_ref())?
+            && self.project.objects().parents(&joined)? == [landed.as_str(), &own]
+        {
+            return Ok(joined);
+        }
+        let (name, destination) = (&self.name, self.destination());
+        match repository.merge(
+            self.project.objects(),
+            &landed,
+            &own,
+            &format!("merge: {name} into {destination}"),
+        )? {
+            Merged::Commit(joined) => {
+                repository.update_refs(&[format!("update {} {joined}", self.own_ref())])?;
+                Ok(joined)
+            }
+            Merged::Conflict(paths) => Err(Error::environment(format!(
+                "{name} and {destination} conflict in {}",
+                paths.join(", ")
+            ))
+            .with_hint(format!("on {name}, run `git merge {destination}` and resolve it"))),
+        }
+    }
+
+    /// Moves the trunk from `tip` to its descendant `commit`, never by force.
+    pub fn advance(&self, tip: &str, commit: &str, stop: &Stop) -> Result<Pushed> {
+        if self.has_origin() {
+            with_retries(stop, || self.push(tip, commit, stop))
+        } else {
+            self.advance_locally(commit)
+        }
+    }
+
+    fn push(&self, tip: &str, commit: &str, stop: &Stop) -> Result<Pushed> {
+        let repository = self.repository;
+        if repository.has_lfs() && repository.git_dir.join("lfs/objects").exists() {
+            repository.git(&["lfs", "push", "origin", commit]).until(stop).run()?;
+        }
+        // A copy of origin with no fetch refspec, so that git updates no remote-tracking branch.
+        let refspec = format!("{commit}:refs/heads/{}", self.name);
+        let mut push = repository.git(&[
+            "push",
+            "--porcelain",
+            "--no-follow-tags",
+            "--recurse-submodules=no",
+            "towpath-origin",
+            &refspec,
+        ]);
+        for (key, value) in repository.config() {
+            if let Some(name @ ("url" | "pushurl" | "proxy" | "receivepack" | "vcs")) =
+                key.strip_prefix("remote.origin.")
+            {
+                push = push.config(&format!("remote.towpath-origin.{name}"), value);
+            }
+        }
+        let pushed = push.until(stop).printed()?;
+        if pushed.code == 0 {
+            let _turn =
+                FileLock::take(&self.project.state_folder().join("trunk.lock"), &Stop::default())?;
+            repository.update_refs(&[format!("update {} {commit}", self.own_ref())])?;
+            return Ok(Pushed::Landed);
+        }
+        // A push that failed may have arrived all the same. Only the trunk can say.
+        *self.last_fetch() = None;
+        let now = self.tip(stop)?;
+        if repository.is_ancestor(commit, &now)? {
+            Ok(Pushed::Landed)
+        } else if now != tip {
+            Ok(Pushed::Overtaken)
+        } else if pushed.text().contains("[remote rejected]")
+            && !pushed.stderr.contains("cannot lock ref")
+        {
+            let reason = pushed
+                .text()
+                .split("[remote rejected]")
+                .nth(1)
+                .and_then(|rest| rest.lines().next())
+                .map(str::to_owned);
+            Ok(Pushed::Refused(format!("{}{}", pushed.complaint(), reason.unwrap_or_default())))
+        } else {
+            Err(pushed
+                .error()
+                .with_hint("check that `git push origin` works without asking for a password"))
+        }
+    }
+
+    fn advance_locally(&self, commit: &str) -> Result<Pushed> {
+        let (repository, landed) = (self.repository, self.landed_ref());
+        let found = repository
+            .git(&["for-each-ref", "--format=%(objectname) %(worktreepath)", &landed])
+            .run()?;
+        let command = match found.split_once(' ') {
+            None => format!("create {landed} {commit}"),
+            Some((_, checkout)) if !checkout.is_empty() => {
+                return Err(Error::environment(format!(
+                    "{} is checked out in {checkout}, so it cannot move",
+                    self.destination()
+                ))
+                .with_hint("switch that checkout to another branch"));
+            }
+            Some((old, _)) if repository.is_ancestor(old, commit)? => {
+                format!("update {landed} {commit} {old}")
+            }
+            Some(_) => return Ok(Pushed::Overtaken),
+        };
+        repository.update_refs(&[command])?;
+        Ok(Pushed::Landed)
+    }
+
+    /// The one command that brings landed changes into the user's trunk, if any wait there.
+    pub fn take_command(&self) -> Result<Option<String>> {
+        let (repository, name, branch) =
+            (self.repository, &self.name, format!("refs/heads/{}", self.name));
+        if self.has_origin() {
+            return Ok(None);
+        }
+        let (Some(landed), Some(own)) =
+            (repository.commit(&self.landed_ref())?, repository.commit(&branch)?)
+        else {
+            return Ok(None);
+        };
+        if repository.is_ancestor(&landed, &own)? {
+            return Ok(None);
+        }
+        let is_checked_out =
+            repository.git(&["symbolic-ref", "--quiet", "HEAD"]).ask()? == Some(branch);
+        Ok(Some(match (is_checked_out, repository.is_ancestor(&own, &landed)?) {
+            (true, true) => format!("git merge --ff-only landed/{name}"),
+            (true, false) => format!("git merge landed/{name}"),
+            (false, true) => format!("git fetch . landed/{name}:{name}"),
+            (false, false) => format!("git switch {name} && git merge landed/{name}"),
+        }))
+    }
+}
+
+/// Rides out a short break in the network.
+fn with_retries<T>(stop: &Stop, action: impl Fn() -> Result<T>) -> Result<T> {
+    for pause in RETRY_PAUSES {
+        match action() {
+            Err(error) if error.kind == ErrorKind::Environment => {
+                tracing::debug!("{error}; trying again")
+            }
+            settled => return settled,
+        }
+        if stop.sleep(pause) {
+            return Err(Error::stopped());
+        }
+    }
+    action()
+}

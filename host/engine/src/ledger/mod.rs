@@ -1,0 +1,268 @@
+//! The SQLite database that coordinators and workers share.
+
+mod record;
+
+use std::time::Duration;
+
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use towpath_runtime::contract::issues::Issue;
+use towpath_runtime::contract::runner::Usage;
+
+pub(crate) use self::record::{Pass, Phase, Record, Work};
+use crate::lock::FileLock;
+use crate::{Error, Project, Result, Stop};
+
+const FORMAT: i64 = 1;
+
+/// One connection. Each thread opens its own.
+pub(crate) struct Ledger(Connection);
+
+/// An issue as `status` shows it.
+pub(crate) struct Row {
+    pub id: String,
+    pub title: String,
+    pub phase: Phase,
+    pub step: String,
+    pub claimed_at: i64,
+    pub updated_at: i64,
+    pub rounds: u32,
+    pub cost_usd: Option<f64>,
+}
+
+/// A line of the journal.
+pub(crate) struct Entry {
+    pub number: i64,
+    pub issue: String,
+    pub at: i64,
+    pub text: String,
+}
+
+pub(crate) fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// The time from one moment to another, or none if the clock was set back.
+pub(crate) fn between(earlier: i64, later: i64) -> Duration {
+    Duration::from_millis((later - earlier).try_into().unwrap_or_default())
+}
+
+impl Ledger {
+    pub fn open(project: &Project) -> Result<Self> {
+        let folder = project.state_folder();
+        let path = folder.join("ledger.sqlite");
+        fs_err::create_dir_all(&folder)?;
+        let damaged = |error: rusqlite::Error| {
+            Error::environment(format!("cannot open {}: {error}", path.display()))
+                .with_hint("if it is damaged, move it away; all work is also in refs/towpath/")
+        };
+        let mut connection = Connection::open(&path).map_err(damaged)?;
+        connection.busy_timeout(Duration::from_secs(60))?;
+        let format = |connection: &Connection| {
+            connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))
+        };
+        if format(&connection).map_err(damaged)? == 0 {
+            // SQLite does not wait for the lock that a change of journal mode needs.
+            let _turn = FileLock::take(&folder.join("ledger.lock"), &Stop::default())?;
+            if format(&connection)? == 0 {
+                connection.pragma_update(None, "journal_mode", "wal")?;
+                let transaction =
+                    connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+                transaction.execute_batch(include_str!("schema.sql"))?;
+                transaction.pragma_update(None, "user_version", FORMAT)?;
+                transaction.commit()?;
+            }
+        }
+        if format(&connection)? > FORMAT {
+            return Err(Error::environment(format!(
+                "{} was written by a newer towpath",
+                path.display()
+            ))
+            .with_hint("upgrade towpath"));
+        }
+        connection.pragma_update(None, "synchronous", "normal")?;
+        Ok(Self(connection))
+    }
+
+    /// Makes a write that outlasts a power cut. Others outlast any crash of ours, and are replayed.
+    pub fn durably(&self, write: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.0.pragma_update(None, "synchronous", "full")?;
+        let written = write();
+        self.0.pragma_update(None, "synchronous", "normal")?;
+        written
+    }
+
+    /// Makes `custodian` the only one who may write an issue's row.
+    pub fn hand_to(&self, id: &str, custodian: &str) -> Result<()> {
+        self.0.execute("UPDATE issues SET custodian = ?2 WHERE id = ?1", [id, custodian])?;
+        Ok(())
+    }
+
+    pub fn load(&self, id: &str) -> Result<Option<Record>> {
+        let row = self.0.query_row("SELECT record, state FROM issues WHERE id = ?1", [id], |row| {
+            Ok((row.get::<_, String>(0)?, row.get(1)?))
+        });
+        row.optional()?
+            .map(|(record, state)| Ok(Record { state, ..serde_json::from_str(&record)? }))
+            .transpose()
+    }
+
+    pub fn save(
+        &self,
+        issue: &Issue,
+        is_untracked: bool,
+        custodian: &str,
+        record: &Record,
+    ) -> Result<()> {
+        let mut statement = self.0.prepare_cached(
+            "INSERT INTO issues VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+             ON CONFLICT DO UPDATE SET phase = ?3, unfinished = ?4, title = ?6, step = ?7,
+                 claimed_at = ?8, updated_at = ?9, record = ?10, state = ?11
+             WHERE custodian = ?2",
+        )?;
+        let written = statement.execute(params![
+            issue.summary.id,
+            custodian,
+            record.phase.to_string(),
+            record.is_unfinished(),
+            is_untracked,
+            issue.summary.title,
+            record.step,
+            record.claimed_at,
+            now(),
+            serde_json::to_string(record)?,
+            record.state,
+        ])?;
+        // Another run has taken over from ours, which has died.
+        if written == 0 { Err(Error::stopped()) } else { Ok(()) }
+    }
+
+    pub fn copy(&self, id: &str) -> Result<Option<Issue>> {
+        let json = self.0.query_row("SELECT issue FROM copies WHERE id = ?1", [id], |row| {
+            row.get::<_, String>(0)
+        });
+        Ok(json.optional()?.map(|json| serde_json::from_str(&json)).transpose()?)
+    }
+
+    pub fn save_copy(&self, issue: &Issue) -> Result<()> {
+        let json = serde_json::to_string(issue)?;
+        self.0
+            .execute("INSERT OR REPLACE INTO copies VALUES (?1, ?2)", [&issue.summary.id, &json])?;
+        Ok(())
+    }
+
+    pub fn is_untracked(&self, id: &str) -> Result<bool> {
+        Ok(self
+            .0
+            .prepare_cached("SELECT 1 FROM issues WHERE id = ?1 AND untracked")?
+            .exists([id])?)
+    }
+
+    /// Issues that a run has in hand, or left in hand when it died.
+    pub fn unfinished(&self) -> Result<Vec<String>> {
+        self.ids("SELECT id FROM issues WHERE unfinished ORDER BY claimed_at")
+    }
+
+    /// Demands that wait to be run.
+    pub fn queued_demands(&self) -> Result<Vec<String>> {
+        self.ids("SELECT id FROM issues WHERE untracked AND phase = 'queued'")
+    }
+
+    fn ids(&self, query: &str) -> Result<Vec<String>> {
+        Ok(self
+            .0
+            .prepare_cached(query)?
+            .query_map([], |row| row.get(0))?
+            .collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// The newest rows of a phase.
+    pub fn rows(&self, phase: Phase, limit: u32) -> Result<Vec<Row>> {
+        let mut statement = self.0.prepare_cached(
+            "SELECT id, title, step, claimed_at, updated_at,
+                 (SELECT count(*) FROM rounds WHERE issue = id),
+                 (SELECT sum(cost_usd) FROM rounds WHERE issue = id)
+             FROM issues WHERE phase = ?1 ORDER BY updated_at DESC LIMIT ?2",
+        )?;
+        let rows = statement.query_map(params![phase.to_string(), limit], |row| {
+            Ok(Row {
+                id: row.get(0)?,
+                title: row.get(1)?,
+                phase,
+                step: row.get(2)?,
+                claimed_at: row.get(3)?,
+                updated_at: row.get(4)?,
+                rounds: row.get(5)?,
+                cost_usd: row.get(6)?,
+            })
+        })?;
+        Ok(rows.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// Records that an agent is about to start, and returns the round's number in the ledger.
+    pub fn start_round(&self, id: &str, runner: &str, model: Option<&str>) -> Result<i64> {
+        let insert =
+            "INSERT INTO rounds (issue, runner, model, started_at) VALUES (?1, ?2, ?3, ?4)";
+        self.0.execute(insert, params![id, runner, model, now()])?;
+        Ok(self.0.last_insert_rowid())
+    }
+
+    pub fn record_usage(&self, round: i64, usage: &Usage) -> Result<()> {
+        let count = |tokens: u64| i64::try_from(tokens).unwrap_or(i64::MAX);
+        let update = "UPDATE rounds SET input_tokens = ?2, output_tokens = ?3, cost_usd = ?4 WHERE number = ?1";
+        self.0.execute(
+            update,
+            params![round, count(usage.input_tokens), count(usage.output_tokens), usage.cost_usd],
+        )?;
+        Ok(())
+    }
+
+    pub fn end_round(&self, round: i64, ending: &str) -> Result<()> {
+        self.0.execute(
+            "UPDATE rounds SET ended_at = ?2, ending = ?3 WHERE number = ?1",
+            params![round, now(), ending],
+        )?;
+        Ok(())
+    }
+
+    /// How many times an agent started on an issue since a time, and what those rounds cost.
+    pub fn spend(&self, id: &str, since: i64) -> Result<(u32, Option<f64>)> {
+        let query =
+            "SELECT count(*), sum(cost_usd) FROM rounds WHERE issue = ?1 AND started_at >= ?2";
+        Ok(self.0.query_row(query, params![id, since], |row| Ok((row.get(0)?, row.get(1)?)))?)
+    }
+
+    pub fn note(&self, id: &str, text: &str) -> Result<()> {
+        self.0
+            .prepare_cached("INSERT INTO journal (issue, at, text) VALUES (?1, ?2, ?3)")?
+            .execute(params![id, now(), text])?;
+        Ok(())
+    }
+
+    /// The journal's last line, if it has one.
+    pub fn last_entry(&self) -> Result<Option<Entry>> {
+        Ok(self.entries("ORDER BY number DESC LIMIT 1", [])?.pop())
+    }
+
+    pub fn entries_after(&self, number: i64) -> Result<Vec<Entry>> {
+        self.entries("WHERE number > ?1 ORDER BY number", [number])
+    }
+
+    pub fn entries_of(&self, id: &str) -> Result<Vec<Entry>> {
+        self.entries("WHERE issue = ?1 ORDER BY number", [id])
+    }
+
+    fn entries(&self, clauses: &str, parameters: impl rusqlite::Params) -> Result<Vec<Entry>> {
+        let mut statement = self
+            .0
+            .prepare_cached(&format!("SELECT number, issue, at, text FROM journal {clauses}"))?;
+        let entries = statement.query_map(parameters, |row| {
+            Ok(Entry {
+                number: row.get(0)?,
+                issue: row.get(1)?,
+                at: row.get(2)?,
+                text: row.get(3)?,
+            })
+        })?;
+        Ok(entries.collect::<rusqlite::Result<_>>()?)
+    }
+}

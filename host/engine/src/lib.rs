@@ -1,0 +1,25 @@
+//! Drives issues from ticket to trunk, and keeps the promises whatever plugins ask.
+//!
+//! Each operation in [`ops`] is one function that returns a value. Nothing here prints.
+
+mod case;
+mod coordinator;
+mod error;
+mod gates;
+mod git;
+mod key;
+mod ledger;
+mod lock;
+mod log;
+pub mod ops;
+mod project;
+mod queue;
+mod secrets;
+mod tracker;
+mod worker;
+mod workspace;
+
+pub use error::{Error, ErrorKind, Result};
+pub use project::Project;
+pub use towpath_supervisor::Stop;
+pub use worker::{WORKER_COMMAND, work};

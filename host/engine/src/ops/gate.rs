@@ -1,0 +1,125 @@
+//! The gates, on a branch that a person made.
+
+use serde::Serialize;
+use towpath_runtime::contract::gate::Subject;
+use towpath_runtime::contract::verdicts::{Finding, Judgement, Severity, Verdict};
+
+use crate::case::CUSTODY_LOCK;
+use crate::gates::{Panel, passes, word_and_reason};
+use crate::git::Trunk;
+use crate::ledger::Work;
+use crate::lock::FileLock;
+use crate::worker::judge_commit;
+use crate::workspace::{Purpose, Workspace};
+use crate::{Error, Project, Result, Stop};
+
+/// Stands where an issue's id would. No tracker's id has a `/`.
+const ID: &str = "gate/run";
+
+#[derive(Debug, Serialize)]
+pub struct GateRun {
+    pub commit: String,
+    /// The trunk commit that it builds on.
+    pub base: String,
+    pub passed: bool,
+    /// In order, up to the first that blocks.
+    pub gates: Vec<GateResult>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct GateResult {
+    pub gate: String,
+    /// `pass`, `fail`, `hold`, `skip` or `cannot-run`.
+    pub verdict: &'static str,
+    pub summary: String,
+    pub findings: Vec<GateFinding>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct GateFinding {
+    /// `error`, `warning` or `note`.
+    pub severity: &'static str,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub message: String,
+}
+
+/// Gates a revision, as the checkout at `folder` names it, in a workspace that is then removed.
+///
+/// `each` hears of a gate as it starts. Only one thread of this process may start commands meanwhile.
+pub fn run_gates(
+    project: &Project,
+    folder: &std::path::Path,
+    revision: &str,
+    stop: &Stop,
+    mut each: impl FnMut(&str),
+) -> Result<GateRun> {
+    towpath_supervisor::adopt_orphans();
+    let here = project.repository().seen_from(folder);
+    let head = here
+        .commit(revision)?
+        .ok_or_else(|| Error::usage(format!("`{revision}` names no commit")))?;
+    if revision == "HEAD"
+        && !here
+            .git(&["--no-optional-locks", "status", "--porcelain", "--untracked-files=no"])
+            .run()?
+            .is_empty()
+    {
+        tracing::warn!(
+            "only what is committed is gated, and this checkout has changes that are not"
+        );
+    }
+    let trunk = Trunk::new(project);
+    let base = here.merge_base(&trunk.tip(stop)?, &head)?;
+    let base = base.ok_or_else(|| {
+        Error::usage(format!("`{revision}` shares no history with {}", trunk.name))
+    })?;
+
+    let _turn = FileLock::take(&project.issue_folder(ID).join(CUSTODY_LOCK), stop)?;
+    let purpose = || Purpose {
+        id: ID,
+        runner: "",
+        work: Work { base: base.clone(), head: head.clone(), snapshot: None },
+    };
+    let mut workspace = Workspace::scratch(project, purpose(), "afk/gate-run", stop)?;
+    let subject = Subject { issue: None, base: base.clone(), head: head.clone() };
+    let judged = judge_commit(project, &mut workspace, &subject, Panel::All, |gate| {
+        each(gate);
+        Ok(())
+    });
+    workspace.close()?;
+    workspace.discard(None)?;
+    let judgements = judged?;
+    Ok(GateRun {
+        commit: head,
+        base,
+        passed: passes(&judgements),
+        gates: judgements.into_iter().map(result).collect(),
+    })
+}
+
+fn result(Judgement { gate, verdict, .. }: Judgement) -> GateResult {
+    let (word, summary) = word_and_reason(&verdict);
+    let summary = summary.to_owned();
+    let findings = if let Verdict::Fail(failure) = verdict { failure.findings } else { Vec::new() };
+    let finding = |Finding { severity, file, line, message }| GateFinding {
+        severity: severity_word(severity),
+        file,
+        line,
+        message,
+    };
+    GateResult {
+        gate,
+        verdict: word,
+        summary,
+        findings: findings.into_iter().map(finding).collect(),
+    }
+}
+
+pub(super) fn severity_word(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Note => "note",
+    }
+}

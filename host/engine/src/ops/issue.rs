@@ -1,0 +1,168 @@
+//! The queue, on any tracker.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use towpath_registry::Point;
+use towpath_runtime::contract::issues::Summary;
+use towpath_runtime::contract::tracker::Draft;
+use towpath_runtime::contract::workflow::Readiness;
+
+use super::typed_id;
+use crate::case::Case;
+use crate::ledger::{Ledger, Phase};
+use crate::queue::{Plan, everything};
+use crate::tracker::Tracker;
+use crate::{Error, Project, Result, Stop, workspace};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct IssueRow {
+    pub id: String,
+    pub title: String,
+    /// `ready`, `running`, `waiting`, `parked`, `closed` or `unreadable`.
+    pub state: &'static str,
+    pub labels: Vec<String>,
+    /// Why it does not run.
+    pub waiting: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct IssueDetail {
+    #[serde(flatten)]
+    pub row: IssueRow,
+    pub dependencies: Vec<String>,
+    pub body: String,
+    pub comments: Vec<String>,
+    /// The ref that holds work which has not landed.
+    pub work: Option<String>,
+    /// Its checkout, while it has one.
+    pub workspace: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct NewIssue {
+    pub title: String,
+    pub body: String,
+    pub labels: Vec<String>,
+    /// Issues that must close first.
+    pub after: Vec<String>,
+}
+
+/// Files an issue that is ready to run.
+pub fn add_issue(project: &Project, new: NewIssue) -> Result<IssueRow> {
+    let title = new.title.split_whitespace().collect::<Vec<_>>().join(" ");
+    if title.is_empty() {
+        return Err(Error::usage("an issue needs a title"));
+    }
+    let ledger = Ledger::open(project)?;
+    let tracker = Tracker::new(project, &ledger);
+    let dependencies = new
+        .after
+        .iter()
+        .map(|id| Ok(tracker.read(&typed_id(id))?.summary.id))
+        .collect::<Result<_>>()?;
+    let labels: Vec<String> = new
+        .labels
+        .iter()
+        .map(|label| label.trim().to_owned())
+        .filter(|label| !label.is_empty())
+        .collect();
+    let labels =
+        project.runtime.workflow(project.slot(Point::Workflow, "dev.workflow")?)?.admit(&labels)?;
+    let id = tracker.create(&Draft { title, body: new.body, labels, dependencies })?;
+    // The id once belonged to an issue that was deleted.
+    if ledger.load(&id)?.is_some_and(|old| !old.is_unfinished())
+        && let Some(mut case) = Case::take(project, &id, &Stop::default())?
+    {
+        case.refresh()?;
+        case.record.phase = Phase::Queued;
+        case.start_afresh()?;
+    }
+    let issue = tracker.read(&id)?;
+    ledger.save_copy(&issue)?;
+    row_of(project, &tracker, &issue.summary)
+}
+
+/// Open issues in the workflow's order, then those that cannot be read, then closed ones if asked.
+pub fn list_issues(project: &Project, include_closed: bool) -> Result<Vec<IssueRow>> {
+    let ledger = Ledger::open(project)?;
+    Ok(rows(Plan::make(
+        project,
+        &Tracker::new(project, &ledger),
+        everything(),
+        &[],
+        include_closed,
+    )?))
+}
+
+pub fn show_issue(project: &Project, id: &str) -> Result<IssueDetail> {
+    let (ledger, id) = (Ledger::open(project)?, typed_id(id));
+    let tracker = Tracker::new(project, &ledger);
+    let issue = tracker.read(&id)?;
+    let checkout = workspace::checkout(project, &id);
+    Ok(IssueDetail {
+        row: row_of(project, &tracker, &issue.summary)?,
+        dependencies: issue.summary.dependencies,
+        body: issue.body,
+        comments: issue.comments.into_iter().map(|comment| comment.body).collect(),
+        work: ledger.load(&id)?.and_then(|record| record.unlanded_ref(&id)),
+        workspace: checkout.exists().then(|| checkout.display().to_string()),
+    })
+}
+
+/// Closes an issue without landing it. Any work is kept, and a run that has it lands nothing.
+pub fn close_issue(project: &Project, id: &str) -> Result<IssueDetail> {
+    let (ledger, id) = (Ledger::open(project)?, typed_id(id));
+    Tracker::new(project, &ledger).close(&id)?;
+    if ledger.load(&id)?.is_some_and(|record| record.landed.is_none() && record.pushing.is_none())
+        && let Some(mut case) = Case::take(project, &id, &Stop::default())?
+    {
+        case.withdraw("closed by hand")?;
+        case.sweep()?;
+    }
+    show_issue(project, &id)
+}
+
+/// One issue's standing, planned with only the issues that it depends on.
+pub(super) fn row_of(
+    project: &Project,
+    tracker: &Tracker<'_>,
+    issue: &Summary,
+) -> Result<IssueRow> {
+    let plan = Plan::of(project, tracker, vec![issue.clone()], Vec::new(), everything())?;
+    let row = rows(plan).into_iter().find(|row| row.id == issue.id);
+    row.ok_or_else(|| Error::fault(format!("the workflow gave issue {} no standing", issue.id)))
+}
+
+pub(super) fn rows(plan: Plan) -> Vec<IssueRow> {
+    let row = |issue: Summary, state, waiting| IssueRow {
+        id: issue.id,
+        title: issue.title,
+        state,
+        labels: issue.labels,
+        waiting,
+    };
+    let mut issues: HashMap<String, Summary> =
+        plan.issues.into_iter().map(|issue| (issue.id.clone(), issue)).collect();
+    let open = plan.schedule.standings.into_iter().filter_map(|standing| {
+        let state = match standing.readiness {
+            Readiness::Ready => "ready",
+            Readiness::Running => "running",
+            Readiness::Waiting => "waiting",
+            Readiness::Parked => "parked",
+        };
+        Some(row(issues.remove(&standing.id)?, state, standing.reason))
+    });
+    let unreadable = plan.problems.into_iter().map(|problem| IssueRow {
+        id: problem.id,
+        title: String::new(),
+        state: "unreadable",
+        labels: Vec::new(),
+        waiting: Some(problem.message),
+    });
+    let mut closed = plan.closed;
+    closed.sort_by(|a, b| (a.id.len(), &a.id).cmp(&(b.id.len(), &b.id)));
+    open.chain(unreadable)
+        .chain(closed.into_iter().map(|issue| row(issue, "closed", None)))
+        .collect()
+}

@@ -1,0 +1,192 @@
+//! Adopts a repository: asks the setup plugins, and applies the edits that the user agrees to.
+
+use std::io::Write;
+use std::path::Path;
+
+use cap_std::fs::{Dir, OpenOptions};
+use serde::Serialize;
+use towpath_config::FILE;
+use towpath_registry::{Origin, Point, write_atomically};
+use towpath_runtime::contract::setup::{Edit, NewFile, Survey};
+
+use super::gate::severity_word;
+use crate::gates::Gates;
+use crate::project::Source;
+use crate::{Error, Project, Result};
+
+#[derive(Debug, Serialize)]
+pub struct SetupFinding {
+    /// `error` if towpath cannot run until a person acts, else `warning` or `note`.
+    pub severity: &'static str,
+    pub summary: String,
+}
+
+#[derive(Serialize)]
+pub struct SetupPlan {
+    pub findings: Vec<SetupFinding>,
+    /// The files that it writes. With none, the repository is set up already.
+    pub files: Vec<String>,
+    /// What it does to the config, as a unified diff.
+    pub diff: String,
+    #[serde(skip)]
+    config: String,
+    #[serde(skip)]
+    new_files: Vec<NewFile>,
+}
+
+impl SetupPlan {
+    /// Looks at the repository. It writes nothing and asks no server.
+    pub fn make(project: &Project) -> Result<Self> {
+        let (survey, before) = (survey(project)?, &project.source.config);
+        let mut plan = Self {
+            findings: Vec::new(),
+            files: Vec::new(),
+            diff: String::new(),
+            config: before.clone(),
+            new_files: Vec::new(),
+        };
+        let packages = project
+            .catalog
+            .packages()
+            .iter()
+            .filter(|package| matches!(package.origin, Origin::Embedded(_)));
+        for package in packages
+            .chain(project.installed())
+            .filter(|package| package.points.contains(&Point::Setup))
+        {
+            for proposal in project.runtime.setup(package)?.inspect(&survey)? {
+                let mut is_needed = proposal.edits.is_empty();
+                for edit in proposal.edits {
+                    is_needed |= plan.add(project, edit)?;
+                }
+                if is_needed {
+                    plan.findings.push(SetupFinding {
+                        severity: severity_word(proposal.severity),
+                        summary: proposal.summary,
+                    });
+                }
+            }
+        }
+        if plan.config != *before {
+            // A config that we could not read back must never be written.
+            Project::from_source(
+                Source { config: plan.config.clone(), ..project.source.clone() },
+                project.embedded,
+            )?;
+            plan.diff = similar::TextDiff::from_lines(before, &plan.config)
+                .unified_diff()
+                .header(FILE, FILE)
+                .to_string();
+            plan.files.insert(0, FILE.into());
+        }
+        Ok(plan)
+    }
+
+    /// Returns whether the edit changes anything.
+    fn add(&mut self, project: &Project, edit: Edit) -> Result<bool> {
+        match edit {
+            Edit::Set(setting) => {
+                let value = serde_json::from_str(&setting.value)?;
+                let is_new = !project
+                    .settings()
+                    .configured()
+                    .any(|own| own == (setting.path.as_str(), &value));
+                if is_new {
+                    self.config = towpath_config::set(&self.config, &setting.path, &value)?;
+                }
+                Ok(is_new)
+            }
+            Edit::Create(file)
+                if Path::new(&file.path).iter().any(|part| part.eq_ignore_ascii_case(".git")) =>
+            {
+                Err(Error::fault(format!("a setup plugin may not create {}", file.path)))
+            }
+            Edit::Create(file) if project.repository().root.join(&file.path).exists() => Ok(false),
+            Edit::Create(file) => {
+                self.files.push(file.path.clone());
+                self.new_files.push(file);
+                Ok(true)
+            }
+        }
+    }
+
+    /// Writes the files.
+    pub fn apply(&self, project: &Project) -> Result<()> {
+        let root = &project.repository().root;
+        let folder = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
+        for NewFile { path, contents } in &self.new_files {
+            let create = || {
+                folder.create_dir_all(Path::new(path).parent().unwrap_or(Path::new("")))?;
+                folder
+                    .open_with(path, OpenOptions::new().write(true).create_new(true))?
+                    .write_all(contents.as_bytes())
+            };
+            create().map_err(|error| Error::from(error).during(format!("cannot create {path}")))?;
+        }
+        if !self.diff.is_empty() {
+            write_atomically(&root.join(FILE), self.config.as_bytes())?;
+        }
+        Ok(())
+    }
+}
+
+fn survey(project: &Project) -> Result<Survey> {
+    let repository = project.repository();
+    let (trunk, commit) = likely_trunk(project)?;
+    let ignored = repository
+        .git(&[
+            "ls-files",
+            "-z",
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+            "--directory",
+            "--",
+            ":(glob)*",
+        ])
+        .printed()?
+        .checked()?;
+    Ok(Survey {
+        configured: project.settings().configured().map(|(path, _)| path.to_owned()).collect(),
+        checks: Gates::configured(project)?.checks(&commit)?,
+        ignored: ignored
+            .records()
+            .map(|name| String::from_utf8_lossy(name).into_owned())
+            .filter(|name| !name.contains('/'))
+            .collect(),
+        trunk,
+        commit,
+    })
+}
+
+/// The configured trunk; else origin's default branch, a usual name, or the branch that is checked out.
+fn likely_trunk(project: &Project) -> Result<(String, String)> {
+    let repository = project.repository();
+    let target = |name: &str, prefix: &str| -> Result<Option<String>> {
+        let found = repository.git(&["symbolic-ref", "--quiet", name]).printed()?.text();
+        Ok(found.strip_prefix(prefix).map(str::to_owned))
+    };
+    let names = if ["dev.trunk", "dev.lock.branch"]
+        .iter()
+        .any(|path| project.settings().place(path).is_some())
+    {
+        vec![Some(project.trunk_name())]
+    } else {
+        let origins = target("refs/remotes/origin/HEAD", "refs/remotes/origin/")?;
+        vec![
+            origins,
+            Some(project.trunk_name()),
+            Some("master".into()),
+            target("HEAD", "refs/heads/")?,
+        ]
+    };
+    for name in names.into_iter().flatten() {
+        for place in ["refs/remotes/origin", "refs/heads"] {
+            if let Some(commit) = repository.commit(&format!("{place}/{name}"))? {
+                return Ok((name, commit));
+            }
+        }
+    }
+    Err(Error::usage(format!("there is no commit on `{}`", project.trunk_name()))
+        .with_hint("make a first commit, or set `plugins.dev.trunk`"))
+}

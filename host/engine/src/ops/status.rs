@@ -1,0 +1,115 @@
+//! What is running and what happened, from the ledger alone.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::typed_id;
+use crate::case::CUSTODY_LOCK;
+use crate::ledger::{self, Entry, Ledger, Phase};
+use crate::lock::FileLock;
+use crate::{Error, ErrorKind, Project, Result};
+
+/// Of issues that need nobody, only the newest are shown.
+const RECENT: u32 = 10;
+
+/// An issue that towpath has taken up.
+#[derive(Debug, Serialize)]
+pub struct Activity {
+    pub id: String,
+    pub title: String,
+    /// `running`, `interrupted`, `waiting`, `parked`, `queued`, `landed` or `withdrawn`.
+    pub state: String,
+    /// Since its claim if it is running; otherwise since it came to this state.
+    pub seconds: u64,
+    pub rounds: u32,
+    pub cost_usd: Option<f64>,
+    /// What is happening, or why it stopped.
+    pub step: String,
+}
+
+/// One thing that happened to an issue.
+#[derive(Debug, Serialize)]
+pub struct JournalLine {
+    pub at: jiff::Timestamp,
+    pub issue: String,
+    pub text: String,
+}
+
+impl From<Entry> for JournalLine {
+    fn from(entry: Entry) -> Self {
+        Self {
+            at: jiff::Timestamp::from_millisecond(entry.at).unwrap_or_default(),
+            issue: entry.issue,
+            text: entry.text,
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Logs {
+    pub id: String,
+    pub journal: Vec<JournalLine>,
+    /// Holds the output of the agent, set-up and the gates, once any has run.
+    pub log_file: PathBuf,
+    /// Holds the last round's prompt, once there was one.
+    pub prompt_file: PathBuf,
+    pub is_running: bool,
+}
+
+/// Issues in hand, then those that wait for a person, then the latest to end.
+pub fn status(project: &Project) -> Result<Vec<Activity>> {
+    let (ledger, mut activities) = (Ledger::open(project)?, Vec::new());
+    let all = [Phase::Claimed, Phase::Waiting, Phase::Parked].map(|phase| (phase, u32::MAX));
+    for (phase, limit) in all
+        .into_iter()
+        .chain([Phase::Queued, Phase::Landed, Phase::Withdrawn].map(|phase| (phase, RECENT)))
+    {
+        for row in ledger.rows(phase, limit)?.into_iter().filter(|row| !row.step.is_empty()) {
+            let (state, since) = match row.phase {
+                Phase::Claimed if is_running(project, &row.id) => {
+                    ("running".into(), row.claimed_at)
+                }
+                Phase::Claimed => ("interrupted".into(), row.updated_at),
+                phase => (phase.to_string(), row.updated_at),
+            };
+            let seconds = ledger::between(since, ledger::now()).as_secs();
+            activities.push(Activity {
+                id: row.id,
+                title: row.title,
+                state,
+                seconds,
+                rounds: row.rounds,
+                cost_usd: row.cost_usd,
+                step: row.step,
+            });
+        }
+    }
+    Ok(activities)
+}
+
+/// One issue's story, and where its output is. With no id, the issue that anything last happened to.
+pub fn logs(project: &Project, id: Option<&str>) -> Result<Logs> {
+    let ledger = Ledger::open(project)?;
+    let none = |what: String| Error::new(ErrorKind::NotFound, format!("nothing has run {what}"));
+    let id = match id {
+        Some(id) => typed_id(id),
+        None => ledger.last_entry()?.ok_or_else(|| none("in this repository".into()))?.issue,
+    };
+    let journal: Vec<JournalLine> = ledger.entries_of(&id)?.into_iter().map(Into::into).collect();
+    if journal.is_empty() {
+        return Err(none(format!("for issue {id}")));
+    }
+    let is_running = is_running(project, &id);
+    Ok(Logs {
+        journal,
+        log_file: project.log_file(&id),
+        prompt_file: project.prompt_file(&id),
+        is_running,
+        id,
+    })
+}
+
+fn is_running(project: &Project, id: &str) -> bool {
+    FileLock::is_held(&project.issue_folder(id).join(CUSTODY_LOCK))
+}

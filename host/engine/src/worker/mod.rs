@@ -1,0 +1,156 @@
+//! The process that does one issue's work in its workspace.
+//!
+//! It reads its job from standard input, and stops when that input ends.
+
+mod judge;
+mod prompt;
+mod round;
+
+use std::io::BufRead;
+
+use serde::{Deserialize, Serialize};
+use towpath_registry::Embedded;
+use towpath_runtime::contract::verdicts::Judgement;
+use towpath_runtime::contract::workflow::{Action, Event};
+
+pub(crate) use self::judge::{judge_commit, nothing_to_land};
+pub(crate) use self::round::Agent;
+use crate::case::Case;
+use crate::gates::Panel;
+use crate::key::branch;
+use crate::ledger::Work;
+use crate::project::Source;
+use crate::workspace::{Purpose, Workspace};
+use crate::{Error, Project, Result, Stop};
+
+/// The hidden subcommand that makes this program a worker.
+pub const WORKER_COMMAND: &str = "worker";
+
+/// No workflow needs this many steps in one go; one that takes them is going in circles.
+pub(crate) const MAX_ACTIONS: usize = 200;
+
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Job {
+    pub source: Source,
+    pub id: String,
+    pub custodian: String,
+    /// The trunk's tip.
+    pub tip: String,
+    pub runner: String,
+    /// A merge onto `tip` to gate. With none, the job is the issue's recorded actions.
+    pub candidate: Option<String>,
+}
+
+/// What a worker tells its coordinator: the gates' answers on a candidate, or nothing.
+pub(crate) type Report = Result<Vec<Judgement>>;
+
+struct Worker<'a> {
+    case: Case<'a>,
+    workspace: Workspace<'a>,
+    tip: String,
+    runner: String,
+    stop: Stop,
+}
+
+/// Does the job on standard input, and returns the report to write to standard output.
+pub fn work(embedded: Embedded) -> String {
+    let report: Report = read_job().and_then(|(job, stop)| run(job, embedded, stop));
+    serde_json::to_string(&report).expect("a report has only string keys")
+}
+
+fn read_job() -> Result<(Job, Stop)> {
+    let (stop, mut line) = (Stop::on_signals()?, String::new());
+    std::io::stdin().lock().read_line(&mut line)?;
+    stop.also_on_end_of_input();
+    Ok((serde_json::from_str(&line)?, stop))
+}
+
+fn run(job: Job, embedded: Embedded, stop: Stop) -> Report {
+    towpath_supervisor::adopt_orphans();
+    let Job { source, id, custodian, tip, runner, candidate } = job;
+    let project = Project::from_source(source, embedded)?;
+    let mut case = Case::join(&project, &id, custodian, &stop)?;
+    let is_new = case.record.work.is_none();
+    let work = case
+        .record
+        .work
+        .get_or_insert_with(|| Work { base: tip.clone(), head: tip.clone(), snapshot: None })
+        .clone();
+    case.step("opening the workspace")?;
+    let purpose = Purpose { id: &id, runner: &runner, work };
+    let workspace =
+        Workspace::open(&project, purpose, &branch(&id, &case.issue.summary.title), &stop)?;
+    let mut worker = Worker { case, workspace, tip, runner, stop };
+    let report = worker.take_up(is_new).and_then(|()| match candidate {
+        Some(commit) => worker.gate_candidate(&commit),
+        None => worker.act().map(|()| Vec::new()),
+    });
+    let closed = worker.workspace.close();
+    report.and_then(|report| closed.map(|()| report))
+}
+
+impl Worker<'_> {
+    /// Saves what a crash or a person left in the workspace.
+    fn take_up(&mut self, is_new: bool) -> Result<()> {
+        self.save_work()?;
+        if !is_new {
+            self.workspace.restart_from(&self.tip)?;
+        }
+        self.save_work()
+    }
+
+    fn save_work(&mut self) -> Result<()> {
+        self.workspace.save()?;
+        if self.case.record.work.as_ref() != Some(&self.workspace.work) {
+            self.case.record.work = Some(self.workspace.work.clone());
+            self.case.save()?;
+        }
+        Ok(())
+    }
+
+    /// Does the workflow's actions until one needs the coordinator.
+    fn act(&mut self) -> Result<()> {
+        for _ in 0..MAX_ACTIONS {
+            let action = self.case.next_action()?;
+            if self.stop.is_set() {
+                return Err(Error::stopped());
+            }
+            let event = match action {
+                Some(Action::Round(assignment)) => Event::RoundEnded(self.round(assignment)?),
+                Some(Action::Gate) => Event::Gated(self.gate()?),
+                Some(Action::GateBase(gate)) => {
+                    Event::BaseGated(self.gate_base(Panel::Only(&gate))?)
+                }
+                Some(Action::Update) => Event::Updated(self.update()?),
+                Some(Action::Amend(_)) => {
+                    self.case.amend()?;
+                    continue;
+                }
+                Some(Action::Land | Action::Close | Action::Release(_)) | None => return Ok(()),
+            };
+            self.case.complete(event)?;
+        }
+        Err(going_in_circles())
+    }
+
+    fn update(&mut self) -> Result<Vec<String>> {
+        let trunk = self.case.project.trunk_name();
+        self.case.step(format!("merging {trunk}"))?;
+        // Noted first, so that a crash cannot hide markers that this merge leaves.
+        if !self.case.record.merged.contains(&self.tip) {
+            self.case.record.merged.push(self.tip.clone());
+            self.case.save()?;
+        }
+        let conflicts = self.workspace.update(&self.tip)?;
+        self.save_work()?;
+        if !conflicts.is_empty() {
+            self.case
+                .note(format!("merging {trunk} left conflicts in {}", conflicts.join(", ")))?;
+        }
+        Ok(conflicts)
+    }
+}
+
+pub(crate) fn going_in_circles() -> Error {
+    Error::fault(format!("the workflow asked for more than {MAX_ACTIONS} steps without finishing"))
+}

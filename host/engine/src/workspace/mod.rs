@@ -1,0 +1,213 @@
+//! An issue's own checkout, outside the primary one, with a git directory of its own.
+//!
+//! ```text
+//! <workspaces>/<issue>/<repository name>/   the checkout
+//! <workspaces>/<issue>/.towpath/            its state, and the files that are moved aside for gates
+//! ```
+
+mod copies;
+mod create;
+mod environment;
+mod git_dir;
+mod integrity;
+mod prepare;
+mod retire;
+mod save;
+mod shell;
+mod state;
+mod status;
+mod update;
+mod visit;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use self::copies::Copies;
+pub(crate) use self::environment::Environment;
+pub(crate) use self::retire::retire;
+pub(crate) use self::shell::Shell;
+use self::state::State;
+use self::status::Status;
+use crate::git::{IssueRefs, Printed};
+use crate::key::{key, short_hash};
+use crate::ledger::Work;
+use crate::lock::FileLock;
+use crate::log::Log;
+use crate::secrets::Secrets;
+use crate::{Error, ErrorKind, Project, Result, Stop};
+
+pub(crate) struct Workspace<'a> {
+    project: &'a Project,
+    refs: IssueRefs,
+    /// Holds the checkout and all that goes with it.
+    folder: PathBuf,
+    pub path: PathBuf,
+    pub shell: Arc<Shell>,
+    /// What is saved of it in the user's repository.
+    pub work: Work,
+    state: State,
+    copies: Copies,
+    /// As last read, unless something has run since.
+    status: Option<Status>,
+    is_prepared: bool,
+    slot: (u32, FileLock),
+}
+
+/// What a workspace is for.
+pub(crate) struct Purpose<'a> {
+    pub id: &'a str,
+    pub runner: &'a str,
+    /// The issue's saved work, or the commit to start from.
+    pub work: Work,
+}
+
+impl<'a> Workspace<'a> {
+    /// Takes up an issue's workspace, making it if need be, and mends what a crash left in it.
+    /// The caller must hold a lock on the issue, and call [`Self::close`].
+    pub fn open(
+        project: &'a Project,
+        purpose: Purpose<'_>,
+        branch: &str,
+        stop: &Stop,
+    ) -> Result<Self> {
+        let mut workspace = Self::at(project, purpose, stop)?;
+        if workspace.exists() {
+            workspace.recover()?;
+        } else {
+            workspace.create(branch)?;
+        }
+        workspace.state.is_busy = true;
+        workspace.save_state()?;
+        Ok(workspace)
+    }
+
+    /// Makes a workspace that will hold nothing worth saving, in place of any that a crash left.
+    pub fn scratch(
+        project: &'a Project,
+        purpose: Purpose<'_>,
+        branch: &str,
+        stop: &Stop,
+    ) -> Result<Self> {
+        let mut workspace = Self::at(project, purpose, stop)?;
+        if workspace.exists() {
+            towpath_supervisor::end_all(&workspace.shell.label);
+            workspace.tear_down()?;
+        }
+        workspace.create(branch)?;
+        Ok(workspace)
+    }
+
+    fn at(project: &'a Project, purpose: Purpose<'_>, stop: &Stop) -> Result<Self> {
+        let folder = folder(project, purpose.id);
+        let path = checkout(project, purpose.id);
+        let state = State::read(&folder)?;
+        let slot = take_slot(project, state.set_up_in)?;
+        let copies = Copies::find(project)?;
+        let environment = Environment::new(project, &purpose, &path, slot.0);
+        let mut secrets = Secrets::default();
+        copies.add_secrets(&mut secrets)?;
+        environment.add_secrets(project, purpose.runner, &mut secrets);
+        let shell = Arc::new(Shell {
+            folder: path.clone(),
+            environment,
+            label: label(project, purpose.id),
+            time_limit: project.seconds("dev.afk.validation.timeout_s"),
+            log: Log::open(&project.log_file(purpose.id), secrets.into_mask())?,
+            stop: stop.clone(),
+        });
+        let (refs, work) = (IssueRefs::of(purpose.id), purpose.work);
+        Ok(Self {
+            project,
+            refs,
+            folder,
+            path,
+            shell,
+            work,
+            state,
+            copies,
+            status: None,
+            is_prepared: false,
+            slot,
+        })
+    }
+
+    fn exists(&self) -> bool {
+        self.path.is_dir() && !self.state.is_disposable
+    }
+
+    fn recover(&mut self) -> Result<()> {
+        if self.state.is_busy {
+            towpath_supervisor::end_all(&self.shell.label);
+        }
+        if !self.path.join(".git/HEAD").exists() {
+            self.write_git_dir()?;
+            self.git(&["reset", "--quiet"])?;
+        }
+        if self.state.is_busy {
+            self.after_agent()?;
+        }
+        self.recover_from_visit()?;
+        self.tear_down()
+    }
+
+    /// Runs the teardown commands, and ends all that still runs in the workspace.
+    pub fn close(&mut self) -> Result<()> {
+        self.tear_down()?;
+        towpath_supervisor::end_own(&self.shell.label);
+        self.state.is_busy = false;
+        self.save_state()
+    }
+
+    pub fn branch(&self) -> &str {
+        &self.state.branch
+    }
+
+    fn save_state(&self) -> Result<()> {
+        self.state.write(&self.folder)
+    }
+
+    /// Runs git in the checkout. A failure is this workspace's own, and stops no other.
+    fn git(&self, arguments: &[&str]) -> Result<Printed> {
+        self.shell.git(arguments).printed()?.checked().map_err(|error| self.broken(error))
+    }
+
+    fn broken(&self, error: Error) -> Error {
+        Error { kind: ErrorKind::Fault, ..error.during(format!("in {}", self.path.display())) }
+    }
+}
+
+/// Ends all that a dead worker left running for an issue.
+pub(crate) fn end_processes(project: &Project, id: &str) {
+    towpath_supervisor::end_all(&label(project, id));
+}
+
+/// Where an issue's checkout is, or would be.
+pub(crate) fn checkout(project: &Project, id: &str) -> PathBuf {
+    // Tools name things after the folder, so it has the primary checkout's name.
+    folder(project, id).join(project.repository().name())
+}
+
+/// The patterns in `afk.copy` that match nothing.
+pub(crate) fn unmatched_copies(project: &Project) -> Result<Vec<String>> {
+    Ok(Copies::find(project)?.unmatched)
+}
+
+fn folder(project: &Project, id: &str) -> PathBuf {
+    project.workspaces().join(key(id))
+}
+
+fn label(project: &Project, id: &str) -> String {
+    short_hash(folder(project, id).as_os_str().as_encoded_bytes())
+}
+
+/// The lowest number that no workspace of this user has, or `wanted` if that is free.
+fn take_slot(project: &Project, wanted: Option<u32>) -> Result<(u32, FileLock)> {
+    for number in wanted.into_iter().chain(0..u32::MAX) {
+        if let Some(lock) =
+            FileLock::try_take(&project.source.home.slots().join(number.to_string()))?
+        {
+            return Ok((number, lock));
+        }
+    }
+    Err(Error::environment("no slot is free"))
+}

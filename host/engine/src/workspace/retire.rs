@@ -1,0 +1,89 @@
+//! Removes a workspace, once all that it holds is reachable from the user's repository.
+
+use std::os::unix::ffi::OsStrExt;
+
+use towpath_runtime::contract::repo::EntryKind;
+
+use super::state::remove;
+use super::{Purpose, Workspace};
+use crate::case::Case;
+use crate::key::nonce;
+use crate::{Error, Result, Stop};
+
+/// Saves and removes an issue's workspace. What cannot be saved is moved aside, and the user is told.
+pub(crate) fn retire(case: &mut Case<'_>) -> Result<()> {
+    let Some(work) = case.record.work.clone() else {
+        return Ok(());
+    };
+    let is_landed = case.record.landed.is_some();
+    let mut workspace =
+        Workspace::at(case.project, Purpose { id: case.id(), runner: "", work }, &Stop::default())?;
+    if workspace.exists()
+        && let Err(error) = workspace.save_all(is_landed)
+    {
+        let kept = workspace.folder.with_extension(format!("kept-{}", nonce()));
+        fs_err::rename(&workspace.folder, &kept)?;
+        // It still borrows objects, so its base stays pinned.
+        let base = &workspace.work.base;
+        case.project
+            .repository()
+            .update_refs(&[format!("update {} {base}", workspace.refs.saved(base))])?;
+        case.note(format!("its workspace is kept in {}: {error}", kept.display()))?;
+    }
+    let (work, refs) = (&workspace.work, &workspace.refs);
+    let is_on_trunk = work.head == work.base
+        || (is_landed && case.record.passed.as_ref().is_some_and(|pass| pass.head == work.head));
+    let head = if is_on_trunk {
+        format!("delete {}", refs.head())
+    } else {
+        format!("update {} {}", refs.saved(&work.head), work.head)
+    };
+    case.record.work = Some(work.clone());
+    workspace.discard(Some(head))
+}
+
+impl Workspace<'_> {
+    fn save_all(&mut self, is_landed: bool) -> Result<()> {
+        self.recover()?;
+        let status = self.status()?;
+        let unmerged = status.head.as_ref().map(|head| format!("--no-merged={head}"));
+        let branches = self
+            .shell
+            .git(&["for-each-ref", "--format=%(objectname)", "refs/heads"])
+            .args(unmerged)
+            .run()?;
+        self.save_with(
+            branches
+                .lines()
+                .filter(|commit| *commit != self.work.base)
+                .map(str::to_owned)
+                .collect(),
+        )?;
+        // With every file listed by itself, a folder is listed only if it is a repository.
+        let has_nested = !status.submodules.is_empty()
+            || status.untracked.iter().any(|path| path.as_bytes().ends_with(b"/"));
+        let changes = if is_landed {
+            Vec::new()
+        } else {
+            self.project.objects().changes(&self.work.base, &self.work.head)?
+        };
+        if has_nested || changes.iter().any(|change| change.entry == EntryKind::Submodule) {
+            return Err(Error::fault("it holds a repository of its own, which git cannot save"));
+        }
+        Ok(())
+    }
+
+    /// Removes it without saving anything. `and_refs` is an `update-ref` command to go with unpinning the base.
+    pub fn discard(mut self, and_refs: Option<String>) -> Result<()> {
+        if self.folder.exists() {
+            self.tear_down()?;
+            self.state.is_disposable = true;
+            self.save_state()?;
+            remove(&self.path)?;
+            remove(&self.folder)?;
+        }
+        let commands: Vec<String> =
+            and_refs.into_iter().chain([format!("delete {}", self.refs.base())]).collect();
+        self.project.repository().update_refs(&commands)
+    }
+}

@@ -1,0 +1,74 @@
+//! Brings the trunk's newer commits into a workspace.
+
+use std::path::Path;
+
+use super::Workspace;
+use super::state::remove;
+use super::status::names;
+use crate::Result;
+
+impl Workspace<'_> {
+    /// Merges `tip`, and returns the paths that are left in conflict. The work must be saved.
+    pub fn update(&mut self, tip: &str) -> Result<Vec<String>> {
+        let status = self.status()?;
+        if !status.conflicts.is_empty() || self.unfinished_operation().is_some() {
+            return Ok(names(&status.conflicts));
+        }
+        if self.work.head == tip {
+            return Ok(Vec::new());
+        }
+        let objects = self.project.objects();
+        // Git refuses to merge over an untracked file. The snapshot has the agent's version.
+        let arriving = if status.untracked.is_empty() {
+            Vec::new()
+        } else {
+            objects.changes(&self.work.head, tip)?
+        };
+        for path in status.untracked.iter().map(Path::new) {
+            if arriving.iter().any(|change| {
+                path.starts_with(&change.path) || Path::new(&change.path).starts_with(path)
+            }) && !self.path.join(path).is_dir()
+            {
+                remove(&self.path.join(path))?;
+            }
+        }
+        tip.clone_into(&mut self.work.base);
+        self.pin_base()?;
+        let stale = self
+            .trunk_refs()
+            .into_iter()
+            .filter(|name| status.branch.as_deref() != name.strip_prefix("refs/heads/"));
+        let commands: String = stale.map(|name| format!("update {name} {tip}\n")).collect();
+        self.shell
+            .git(&["update-ref", "--stdin"])
+            .input(commands)
+            .run()
+            .map_err(|error| self.broken(error))?;
+
+        let message = format!("merge: {} into {}", self.project.trunk_name(), self.state.branch);
+        let merged = self
+            .shell
+            .git(&[
+                "merge",
+                "--quiet",
+                "--ff",
+                "--autostash",
+                "--no-verify-signatures",
+                "-m",
+                &message,
+                tip,
+            ])
+            .printed()?;
+        self.status = None;
+        self.forget_setup();
+        let conflicts = self.status()?.conflicts;
+        if merged.code != 0 && conflicts.is_empty() {
+            return Err(self.broken(merged.error()));
+        }
+        if status.submodules.is_empty() {
+            self.update_submodules()?;
+            self.status = None;
+        }
+        Ok(names(&conflicts))
+    }
+}

@@ -1,0 +1,69 @@
+//! The user's own folders, outside every checkout.
+
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use serde::{Deserialize, Serialize};
+
+use crate::RegistryError;
+
+/// The XDG folders, or `$TOWPATH_HOME` for all of them.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Home {
+    data: PathBuf,
+    cache: PathBuf,
+}
+
+impl Home {
+    /// Finds the folders that the environment names. They need not exist.
+    pub fn find() -> Result<Self, RegistryError> {
+        if let Some(home) = std::env::var_os("TOWPATH_HOME").filter(|home| !home.is_empty()) {
+            return Ok(Self::at(std::path::absolute(home)?));
+        }
+        let base = etcetera::base_strategy::Xdg::new().map_err(|_| RegistryError::NoHome)?;
+        Ok(Self { data: base.data_dir().join("towpath"), cache: base.cache_dir().join("towpath") })
+    }
+
+    /// Everything under one folder.
+    pub fn at(folder: PathBuf) -> Self {
+        Self { data: folder.clone(), cache: folder }
+    }
+
+    /// Holds one folder of workspaces for each repository.
+    pub fn workspaces(&self) -> PathBuf {
+        self.data.join("workspaces")
+    }
+
+    /// Holds a lock file for each slot number in use.
+    pub fn slots(&self) -> PathBuf {
+        self.data.join("slots")
+    }
+
+    /// Holds components compiled to native code. It may be deleted at any time.
+    pub fn compiled(&self) -> PathBuf {
+        self.cache.join("compiled-v1")
+    }
+
+    pub(crate) fn store(&self) -> PathBuf {
+        self.data.join("store-v1")
+    }
+
+    pub(crate) fn grants(&self) -> PathBuf {
+        self.data.join("grants-v1")
+    }
+}
+
+/// Replaces a file in one step, making its folder if need be. A link is written through.
+pub fn write_atomically(path: &Path, contents: &[u8]) -> std::io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs_err::create_dir_all(folder)?;
+    let mode = path.metadata().map_or(0o666, |old| old.permissions().mode());
+    let permissions = std::fs::Permissions::from_mode(mode);
+    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    file.write_all(contents)?;
+    file.as_file().sync_all()?;
+    fs_err::rename(file.path(), &path)
+}

@@ -1,0 +1,163 @@
+use std::io::{self, Read, Write};
+use std::path::{Component, Path, PathBuf};
+
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, OpenOptions};
+
+use crate::contract::errors::{Error, ErrorKind};
+use crate::contract::generated::towpath::files::files::Host;
+use crate::instance::State;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Read,
+    /// Change what exists.
+    Change,
+    /// Make a file, and the folders above it.
+    Make,
+}
+
+/// A path, split into the granted folder that holds it and the rest.
+struct Located {
+    folder: Dir,
+    rest: PathBuf,
+}
+
+impl State {
+    /// Runs `operation` on a path within a granted folder. cap-std keeps links from leaving it.
+    fn within<T>(
+        &self,
+        path: &str,
+        access: Access,
+        operation: impl FnOnce(Located) -> io::Result<T>,
+    ) -> Result<T, Error> {
+        let verb = if access == Access::Read { "read" } else { "write" };
+        let denied = || self.deny(format_args!("{verb} `{path}`"));
+        let granted = &self.package.permissions.files;
+        let readable = granted.read.iter().filter(|_| access == Access::Read);
+        let mut folders = granted.write.iter().chain(readable);
+        let (folder, rest) = folders
+            .find_map(|folder| Some((folder, Path::new(path).strip_prefix(folder).ok()?)))
+            .filter(|(_, rest)| rest.components().all(|part| matches!(part, Component::Normal(_))))
+            .ok_or_else(denied)?;
+        let locate = || {
+            let root = Dir::open_ambient_dir(&self.surroundings.root, ambient_authority())?;
+            if access == Access::Make {
+                root.create_dir_all(folder)?;
+            }
+            let folder = root.open_dir(folder)?;
+            if let (Access::Make, Some(parent)) = (access, rest.parent()) {
+                folder.create_dir_all(parent)?;
+            }
+            Ok(Located { folder, rest: Path::new(".").join(rest) })
+        };
+        locate().and_then(operation).map_err(|error: io::Error| {
+            let kind = match error.kind() {
+                // cap-std's own refusal has no code from the system.
+                io::ErrorKind::PermissionDenied if error.raw_os_error().is_none() => {
+                    return denied();
+                }
+                io::ErrorKind::NotFound => ErrorKind::NotFound,
+                io::ErrorKind::AlreadyExists => ErrorKind::Exists,
+                io::ErrorKind::FileTooLarge | io::ErrorKind::InvalidInput => ErrorKind::Invalid,
+                _ => ErrorKind::Environment,
+            };
+            Error::new(kind, format!("cannot {verb} {path}: {error}"))
+        })
+    }
+
+    fn between(
+        &self,
+        old: &str,
+        new: &str,
+        operation: fn(&Located, &Located) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        let old = self.within(old, Access::Change, Ok)?;
+        self.within(new, Access::Make, |new| operation(&old, &new))
+    }
+}
+
+impl Located {
+    /// Writes a file beside this path, flushes it, and lets `publish` give it its name.
+    fn write(
+        &self,
+        contents: &[u8],
+        publish: impl FnOnce(&Path) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let draft = self.rest.with_file_name(format!(".towpath-{:016x}.tmp", fastrand::u64(..)));
+        let mut file =
+            self.folder.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
+        if let Ok(old) = self.folder.metadata(&self.rest) {
+            file.set_permissions(old.permissions())?;
+        }
+        let published =
+            file.write_all(contents).and_then(|()| file.sync_data()).and_then(|()| publish(&draft));
+        // After a rename there is no draft left to remove.
+        let _ = self.folder.remove_file(&draft);
+        published
+    }
+}
+
+impl Host for State {
+    fn names(&mut self, folder: String) -> Result<Vec<String>, Error> {
+        self.within(&folder, Access::Read, |at| {
+            let mut names = Vec::new();
+            for entry in at.folder.read_dir(&at.rest)? {
+                let entry = entry?;
+                if !entry.file_type()?.is_dir() {
+                    names.push(entry.file_name().to_string_lossy().into_owned());
+                }
+            }
+            names.sort();
+            Ok(names)
+        })
+    }
+
+    fn read(&mut self, path: String, limit: u64) -> Result<Vec<u8>, Error> {
+        let limit = limit.min(self.surroundings.limits.memory as u64);
+        self.within(&path, Access::Read, |at| {
+            let metadata = at.folder.metadata(&at.rest)?;
+            // Opening a named pipe would wait for a writer.
+            if !metadata.is_file() {
+                return Err(io::Error::other("it is not a regular file"));
+            }
+            if metadata.len() > limit {
+                return Err(io::Error::new(
+                    io::ErrorKind::FileTooLarge,
+                    format!("it is larger than {limit} bytes"),
+                ));
+            }
+            let mut contents = Vec::new();
+            at.folder.open(&at.rest)?.take(limit).read_to_end(&mut contents)?;
+            Ok(contents)
+        })
+    }
+
+    fn write(&mut self, path: String, contents: Vec<u8>) -> Result<(), Error> {
+        self.within(&path, Access::Make, |at| {
+            at.write(&contents, |draft| at.folder.rename(draft, &at.folder, &at.rest))
+        })
+    }
+
+    fn create(&mut self, path: String, contents: Vec<u8>) -> Result<(), Error> {
+        self.within(&path, Access::Make, |at| {
+            at.write(&contents, |draft| at.folder.hard_link(draft, &at.folder, &at.rest))
+        })
+    }
+
+    fn link(&mut self, existing: String, new: String) -> Result<(), Error> {
+        self.between(&existing, &new, |old, new| {
+            old.folder.hard_link(&old.rest, &new.folder, &new.rest)
+        })
+    }
+
+    fn rename(&mut self, existing: String, new: String) -> Result<(), Error> {
+        self.between(&existing, &new, |old, new| {
+            old.folder.rename(&old.rest, &new.folder, &new.rest)
+        })
+    }
+
+    fn remove(&mut self, path: String) -> Result<(), Error> {
+        self.within(&path, Access::Change, |at| at.folder.remove_file(&at.rest))
+    }
+}

@@ -1,0 +1,17 @@
+//! What plugins may import. Each module checks its own scope on every use.
+
+mod clock;
+mod files;
+mod log;
+pub(crate) mod process;
+mod repo;
+mod settings;
+
+use crate::contract::{errors, issues, rounds, verdicts};
+use crate::instance::State;
+
+// These interfaces hold only types.
+impl errors::Host for State {}
+impl issues::Host for State {}
+impl rounds::Host for State {}
+impl verdicts::Host for State {}

@@ -1,0 +1,49 @@
+use std::time::Duration;
+
+use crate::contract::errors::Error;
+use crate::contract::process::{Command, Host, Output};
+use crate::instance::State;
+
+/// What the `process` capability hands a command to, once it is known to be permitted.
+pub trait Commands: Send + Sync {
+    /// Runs a command in the workspace, for `time_left` at most.
+    fn run(&self, command: &Command, time_left: Duration) -> Result<Output, Error>;
+}
+
+/// Whether a variable's name fits a pattern, in which a final `*` matches any rest.
+pub fn variable_matches(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
+}
+
+impl Host for State {
+    fn run(&mut self, command: Command) -> Result<Output, Error> {
+        let allowed = &self.package.permissions.process;
+        match &command {
+            Command::Argv(argv)
+                if !argv.first().is_some_and(|program| allowed.programs.contains(program)) =>
+            {
+                Err(self.deny(format_args!("run `{}`", argv.join(" "))))
+            }
+            Command::Shell(line)
+                if !allowed
+                    .commands
+                    .iter()
+                    .any(|path| self.configured_lines(path).contains(line)) =>
+            {
+                Err(self.deny(format_args!("run `{line}`")))
+            }
+            _ => match &self.commands {
+                Some(commands) => commands.run(&command, self.time_left()),
+                None => Err(self.deny("run a command in this call, which has no workspace")),
+            },
+        }
+    }
+
+    fn installed(&mut self, program: String) -> Result<bool, Error> {
+        let allowed = &self.package.permissions.process;
+        if !allowed.programs.contains(&program) && !allowed.finds.contains(&program) {
+            return Err(self.deny(format_args!("look for `{program}`")));
+        }
+        Ok(which::which(program).is_ok())
+    }
+}

@@ -1,0 +1,28 @@
+//! The types of the contract in `wit/`, which documents them.
+
+#[allow(missing_docs, unsafe_code, clippy::undocumented_unsafe_blocks, reason = "generated")]
+pub(crate) mod generated {
+    wasmtime::component::bindgen!({
+        path: "../../wit",
+        world: "host",
+        additional_derives: [Clone, PartialEq, serde::Serialize, serde::Deserialize],
+    });
+}
+
+pub use generated::exports::towpath::{
+    context::context, gate::gate, landing::landing, runner::runner, setup::setup, tracker::tracker,
+    workflow::workflow,
+};
+pub use generated::towpath::process::process;
+pub use generated::towpath::repo::repo;
+pub use generated::towpath::types::{errors, issues, rounds, verdicts};
+
+/// The version of every package in the contract.
+pub const VERSION: semver::Version = semver::Version::new(0, 1, 0);
+
+impl errors::Error {
+    /// An error with no hint.
+    pub fn new(kind: errors::ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None }
+    }
+}

@@ -1,0 +1,206 @@
+//! One running copy of a plugin, and the limits on its calls.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustix::time::{ClockId, clock_gettime};
+use towpath_registry::Package;
+use wasmtime::component::InstancePre;
+use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline};
+
+use crate::contract::errors::{Error, ErrorKind};
+use crate::{Commands, Fault, PluginError, Runtime, Surroundings};
+
+/// How many bytes a plugin may hand to the host at once.
+const TRANSFER_BYTES: usize = 96 << 20;
+const MAX_PARTS: usize = 100;
+
+/// What the capabilities of one instance work with.
+pub(crate) struct State {
+    pub package: Package,
+    pub surroundings: Arc<Surroundings>,
+    pub commands: Option<Arc<dyn Commands>>,
+    pub call: Call,
+    memory_in_use: usize,
+}
+
+/// What is counted afresh for each call.
+pub(crate) struct Call {
+    started: Instant,
+    cpu_at_start: Duration,
+    pub logged_bytes: usize,
+    pub last_error_line: Option<String>,
+    /// The limit that the call ran into.
+    exceeded: Option<Fault>,
+}
+
+impl Call {
+    fn start() -> Self {
+        Self {
+            started: Instant::now(),
+            cpu_at_start: thread_cpu_time(),
+            logged_bytes: 0,
+            last_error_line: None,
+            exceeded: None,
+        }
+    }
+}
+
+/// A call runs on one thread, whose clock stands still while it waits for a command.
+fn thread_cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}
+
+impl State {
+    /// How much longer this call may take.
+    pub fn time_left(&self) -> Duration {
+        self.surroundings.limits.wait.saturating_sub(self.call.started.elapsed())
+    }
+
+    /// Refuses something that the plugin's permissions do not cover.
+    pub fn deny(&self, action: impl std::fmt::Display) -> Error {
+        let name = &self.package.manifest.name;
+        Error {
+            kind: ErrorKind::Denied,
+            message: format!("may not {action}"),
+            hint: Some(format!("review its permissions with `towpath plugin show {name}`")),
+        }
+    }
+
+    fn check_deadline(&mut self) -> UpdateDeadline {
+        let limits = self.surroundings.limits;
+        if thread_cpu_time().saturating_sub(self.call.cpu_at_start) > limits.cpu {
+            self.call.exceeded = Some(Fault::OutOfCpu(limits.cpu));
+        } else if self.time_left().is_zero() {
+            self.call.exceeded = Some(Fault::OutOfTime(limits.wait));
+        } else {
+            return UpdateDeadline::Continue(1);
+        }
+        UpdateDeadline::Interrupt
+    }
+
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        let limit = self.surroundings.limits.memory;
+        self.memory_in_use = self.memory_in_use.saturating_add(bytes);
+        if self.memory_in_use > limit {
+            self.call.exceeded = Some(Fault::OutOfMemory(limit));
+            wasmtime::bail!("out of memory");
+        }
+        Ok(true)
+    }
+
+    fn explain(&mut self, error: &wasmtime::Error) -> PluginError {
+        let fault = self.call.exceeded.take().unwrap_or_else(|| {
+            let cause = error
+                .downcast_ref::<Trap>()
+                .map_or_else(|| error.root_cause().to_string(), Trap::to_string);
+            let cause = cause.trim_start_matches("wasm trap: ").to_owned();
+            Fault::Trapped(self.call.last_error_line.take().unwrap_or(cause))
+        });
+        PluginError::new(&self.package, fault)
+    }
+}
+
+impl ResourceLimiter for State {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow(desired - current)
+    }
+
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow((desired - current).saturating_mul(size_of::<usize>()))
+    }
+
+    fn instances(&self) -> usize {
+        MAX_PARTS
+    }
+
+    fn memories(&self) -> usize {
+        MAX_PARTS
+    }
+
+    fn tables(&self) -> usize {
+        MAX_PARTS
+    }
+}
+
+/// A plugin with fresh memory, seen through one extension point.
+pub struct Instance<Guest> {
+    store: Store<State>,
+    guest: Guest,
+}
+
+impl<Guest> Instance<Guest> {
+    pub(crate) fn new(
+        runtime: &Runtime,
+        package: &Package,
+        find: impl FnOnce(
+            &InstancePre<State>,
+            &mut Store<State>,
+            &wasmtime::component::Instance,
+        ) -> wasmtime::Result<Guest>,
+    ) -> Result<Self, PluginError> {
+        let linked = runtime.load(package)?;
+        let state = State {
+            package: package.clone(),
+            surroundings: runtime.surroundings.clone(),
+            commands: None,
+            call: Call::start(),
+            memory_in_use: 0,
+        };
+        let mut store = Store::new(linked.engine(), state);
+        store.limiter(|state| state);
+        store.set_hostcall_fuel(TRANSFER_BYTES);
+        store.epoch_deadline_callback(|mut store| Ok(store.data_mut().check_deadline()));
+        store.set_epoch_deadline(1);
+        let instance =
+            linked.instantiate(&mut store).map_err(|error| store.data_mut().explain(&error))?;
+        let guest = find(&linked, &mut store, &instance);
+        Ok(Self {
+            guest: guest.map_err(|error| PluginError::new(package, Fault::mismatch(&error)))?,
+            store,
+        })
+    }
+
+    /// Lets the `process` capability reach a workspace.
+    #[must_use]
+    pub fn with_commands(mut self, commands: Arc<dyn Commands>) -> Self {
+        self.store.data_mut().commands = Some(commands);
+        self
+    }
+
+    pub(crate) fn state(&self) -> &State {
+        self.store.data()
+    }
+
+    /// Makes one call, with a fresh deadline.
+    pub(crate) fn call<T>(
+        &mut self,
+        call: impl FnOnce(&Guest, &mut Store<State>) -> wasmtime::Result<T>,
+    ) -> Result<T, PluginError> {
+        self.store.data_mut().call = Call::start();
+        self.store.set_epoch_deadline(1);
+        call(&self.guest, &mut self.store).map_err(|error| self.store.data_mut().explain(&error))
+    }
+
+    /// Makes a call that may itself return an error.
+    pub(crate) fn try_call<T>(
+        &mut self,
+        call: impl FnOnce(&Guest, &mut Store<State>) -> wasmtime::Result<Result<T, Error>>,
+    ) -> Result<T, PluginError> {
+        self.call(call)?.map_err(|error| self.reported(error))
+    }
+
+    pub(crate) fn reported(&self, error: Error) -> PluginError {
+        PluginError::new(&self.state().package, Fault::Reported(error))
+    }
+}

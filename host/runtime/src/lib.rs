@@ -1,0 +1,124 @@
+//! Loads, links and limits plugins. No other crate imports wasmtime.
+//!
+//! Every plugin gets the same treatment: its imports are checked against its permissions before it
+//! is linked, each capability checks its own scope on every use, and each call has a memory cap
+//! and a deadline.
+
+mod cache;
+mod capability;
+pub mod contract;
+mod error;
+mod imports;
+mod instance;
+mod objects;
+mod points;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use towpath_config::Settings;
+use towpath_registry::Package;
+use wasmtime::component::{HasSelf, InstancePre, Linker};
+use wasmtime::{Config, Engine};
+
+pub use crate::capability::process::{Commands, variable_matches};
+pub use crate::error::{Fault, PluginError};
+pub use crate::instance::Instance;
+use crate::instance::State;
+pub use crate::objects::Objects;
+pub use crate::points::{Context, Gate, Landing, Runner, Setup, Tracker, Workflow};
+
+/// How often a running plugin is checked against its deadline.
+const TICK: Duration = Duration::from_millis(100);
+
+/// The bounds on every call into a plugin.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// All of an instance's memories and tables together, in bytes.
+    pub memory: usize,
+    /// Processor time.
+    pub cpu: Duration,
+    /// Time on the clock, with all that is spent waiting on the host.
+    pub wait: Duration,
+}
+
+/// The repository that plugins serve.
+pub struct Surroundings {
+    /// The primary checkout's root.
+    pub root: PathBuf,
+    /// Its commits.
+    pub objects: Objects,
+    /// Its settings.
+    pub settings: Settings,
+    /// Where compiled code is kept.
+    pub compiled: PathBuf,
+    /// The bounds on every call.
+    pub limits: Limits,
+}
+
+/// Runs plugins for one repository. It does no work until the first is needed.
+pub struct Runtime {
+    surroundings: Arc<Surroundings>,
+    linker: OnceLock<Linker<State>>,
+    /// By digest.
+    loaded: Mutex<HashMap<String, InstancePre<State>>>,
+}
+
+impl Runtime {
+    /// A runtime with nothing loaded.
+    pub fn new(surroundings: Surroundings) -> Self {
+        Self {
+            surroundings: Arc::new(surroundings),
+            linker: OnceLock::new(),
+            loaded: Mutex::default(),
+        }
+    }
+
+    /// The repository that plugins serve.
+    pub fn surroundings(&self) -> &Surroundings {
+        &self.surroundings
+    }
+
+    /// Compiles a plugin if need be, and checks that it fits the contract and its permissions.
+    pub fn check(&self, package: &Package) -> Result<(), PluginError> {
+        let linked = self.load(package)?;
+        package.points.iter().try_for_each(|point| points::check(*point, &linked, package))
+    }
+
+    fn load(&self, package: &Package) -> Result<InstancePre<State>, PluginError> {
+        let mut loaded = self.loaded.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        if let Some(linked) = loaded.get(package.digest.hex()) {
+            return Ok(linked.clone());
+        }
+        tracing::debug!("loading plugin `{}`", package.manifest.name);
+        let linker = self.linker.get_or_init(new_linker);
+        let fail = |fault| PluginError::new(package, fault);
+        let component = cache::component(linker.engine(), &self.surroundings.compiled, package)
+            .map_err(fail)?;
+        imports::check(&component, package).map_err(fail)?;
+        let linked =
+            linker.instantiate_pre(&component).map_err(|error| fail(Fault::mismatch(&error)))?;
+        loaded.insert(package.digest.hex().to_owned(), linked.clone());
+        Ok(linked)
+    }
+}
+
+fn new_linker() -> Linker<State> {
+    let mut config = Config::new();
+    config.epoch_interruption(true);
+    let engine = Engine::new(&config).expect("this configuration suits every supported platform");
+    let ticked = engine.weak();
+    std::thread::spawn(move || {
+        while let Some(engine) = ticked.upgrade() {
+            engine.increment_epoch();
+            drop(engine);
+            std::thread::sleep(TICK);
+        }
+    });
+    let mut linker = Linker::new(&engine);
+    contract::generated::Host_::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)
+        .expect("each capability is added once");
+    linker
+}

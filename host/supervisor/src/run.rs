@@ -1,0 +1,243 @@
+//! Runs one command to its end, within limits.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, SyncSender};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, WaitId, WaitIdOptions};
+
+use crate::Stop;
+use crate::tree::{self, MARK, Tree};
+
+const POLL: Duration = Duration::from_millis(50);
+/// How long to wait for the end of a command's output once it has ended. It takes this long only
+/// if something that we cannot end holds the output open.
+const LINGER: Duration = Duration::from_secs(5);
+/// The same, where a service is expected to hold it open.
+const SERVICE_LINGER: Duration = Duration::from_millis(200);
+
+/// A command and its limits.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    /// The program and its arguments. The program is sought on the `PATH` of `env`.
+    pub argv: Vec<OsString>,
+    /// Its working directory.
+    pub folder: PathBuf,
+    /// Its whole environment.
+    pub env: BTreeMap<OsString, OsString>,
+    /// Written to its standard input, which is then closed.
+    pub input: Vec<u8>,
+    /// Marks all that it starts, for [`end_all`](crate::end_all). With none, nothing that it
+    /// leaves behind is looked for, and it may outlive this process.
+    pub label: Option<String>,
+    /// Whether what it leaves running may go on, as a set-up command's database must.
+    pub leaves_services: bool,
+    /// Whether it is known to leave nothing running, which saves looking.
+    pub is_tidy: bool,
+    /// How long it may write nothing.
+    pub silence: Option<Duration>,
+    /// How long it may run.
+    pub time: Option<Duration>,
+    /// Ends it early.
+    pub stop: Stop,
+}
+
+/// Where output came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Channel {
+    Stdout,
+    Stderr,
+}
+
+/// What a reader of output wants next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    /// More.
+    Continue,
+    /// The command ended.
+    End,
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// It exited with this status.
+    Code(i32),
+    /// This signal ended it.
+    Signal(i32),
+    /// It passed the limit on silence.
+    Silent,
+    /// It passed the limit on time.
+    OutOfTime,
+    /// A stop was asked for.
+    Stopped,
+}
+
+impl From<ExitStatus> for Ending {
+    fn from(status: ExitStatus) -> Self {
+        status.code().map_or_else(|| Self::Signal(status.signal().unwrap_or_default()), Self::Code)
+    }
+}
+
+/// A command that could not be started.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", if self.is_missing() { format!("`{program}` is not installed") } else { format!("cannot start `{program}`: {source}") })]
+pub struct SpawnError {
+    program: String,
+    source: io::Error,
+}
+
+impl SpawnError {
+    /// Whether there is no such program.
+    pub fn is_missing(&self) -> bool {
+        self.source.kind() == io::ErrorKind::NotFound
+    }
+}
+
+enum Message {
+    Output(Channel, Vec<u8>),
+    Closed,
+    Exited,
+}
+
+/// Runs a command in a session of its own, passing its output to `read` as it comes.
+///
+/// When this returns, the command has ended and, if it has a label, so has all that it started.
+pub fn run(
+    launch: &Launch,
+    mut read: impl FnMut(Channel, &[u8]) -> Flow,
+) -> Result<Ending, SpawnError> {
+    static COMMANDS: AtomicU64 = AtomicU64::new(0);
+    let number = COMMANDS.fetch_add(1, Ordering::Relaxed);
+    let mark =
+        format!("{}/{}-{number}/", launch.label.as_deref().unwrap_or_default(), std::process::id());
+    let fail = |source| {
+        let program = launch.argv.first().map(|program| program.to_string_lossy().into_owned());
+        SpawnError { program: program.unwrap_or_default(), source }
+    };
+    let spared = (!launch.is_tidy).then(tree::adopted);
+    let mut child = spawn(launch, &mark).map_err(fail)?;
+    let tree =
+        Tree { mark: format!("{MARK}={mark}"), session: Some(child.id()), spared: spared.as_ref() };
+    // A small bound makes a fast writer wait for a slow reader.
+    let (sender, messages) = mpsc::sync_channel(4);
+    attend(&mut child, launch.input.clone(), sender);
+
+    let started = Instant::now();
+    let (mut last_output, mut open_streams, mut imposed) = (started, 2, None);
+    loop {
+        let mut flow = Flow::Continue;
+        match messages.recv_timeout(POLL) {
+            Ok(Message::Output(channel, bytes)) => {
+                flow = read(channel, &bytes);
+                last_output = Instant::now();
+            }
+            Ok(Message::Closed) => open_streams -= 1,
+            Ok(Message::Exited) => break,
+            Err(_) => {}
+        }
+        imposed = if launch.stop.is_set() {
+            Some(Ending::Stopped)
+        } else if launch.time.is_some_and(|limit| started.elapsed() > limit) {
+            Some(Ending::OutOfTime)
+        } else {
+            launch.silence.filter(|limit| last_output.elapsed() > *limit).map(|_| Ending::Silent)
+        };
+        if imposed.is_some() || flow == Flow::End {
+            tree.end();
+            break;
+        }
+    }
+    let status = child.wait().map_err(fail)?;
+    if launch.label.is_some() && !launch.is_tidy && !launch.leaves_services && !tree::is_childless()
+    {
+        tree.end();
+    }
+    let mut patience = if launch.leaves_services { SERVICE_LINGER } else { LINGER };
+    while open_streams > 0 && !patience.is_zero() {
+        let asked = Instant::now();
+        let message = messages.recv_timeout(patience);
+        patience = patience.saturating_sub(asked.elapsed());
+        match message {
+            Ok(Message::Output(channel, bytes)) => _ = read(channel, &bytes),
+            Ok(Message::Closed) => open_streams -= 1,
+            Ok(Message::Exited) => {}
+            Err(_) => break,
+        }
+    }
+    Ok(imposed.unwrap_or(status.into()))
+}
+
+fn spawn(launch: &Launch, mark: &str) -> io::Result<Child> {
+    let (program, arguments) = launch.argv.split_first().ok_or(io::ErrorKind::NotFound)?;
+    if !launch.folder.is_dir() {
+        return Err(io::Error::other(format!("its folder {} is gone", launch.folder.display())));
+    }
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(&launch.folder).env_clear().envs(&launch.env);
+    if launch.label.is_some() {
+        command.env(MARK, mark);
+    }
+    command.stdin(if launch.input.is_empty() { Stdio::null() } else { Stdio::piped() });
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    detach(&mut command, launch.label.is_some());
+    command.spawn()
+}
+
+/// Gives the child a session of its own, so that it has no terminal to prompt on and Ctrl-C
+/// reaches only us.
+#[allow(unsafe_code)]
+pub(crate) fn detach(command: &mut Command, dies_with_us: bool) {
+    let prepare = move || {
+        rustix::process::setsid()?;
+        #[cfg(target_os = "linux")]
+        if dies_with_us {
+            rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+        }
+        Ok(())
+    };
+    // SAFETY: `prepare` makes only system calls, which is allowed between fork and exec.
+    unsafe { command.pre_exec(prepare) };
+}
+
+/// Starts the threads that feed the child, read it and wait for it. Each outlives the reader if it
+/// must, so that a service which goes on writing is not killed by a closed pipe.
+fn attend(child: &mut Child, input: Vec<u8>, sender: SyncSender<Message>) {
+    if let Some(mut stdin) = child.stdin.take() {
+        // A command need not read its input.
+        std::thread::spawn(move || drop(stdin.write_all(&input)));
+    }
+    let forward = |mut stream: Box<dyn Read + Send>, channel| {
+        let sender = sender.clone();
+        std::thread::spawn(move || {
+            let mut buffer = vec![0; 64 << 10];
+            loop {
+                match stream.read(&mut buffer) {
+                    Ok(length @ 1..) => {
+                        drop(sender.send(Message::Output(channel, buffer[..length].to_vec())))
+                    }
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                    _ => return drop(sender.send(Message::Closed)),
+                }
+            }
+        });
+    };
+    forward(Box::new(child.stdout.take().expect("it is piped")), Channel::Stdout);
+    forward(Box::new(child.stderr.take().expect("it is piped")), Channel::Stderr);
+    let pid = Pid::from_child(child);
+    std::thread::spawn(move || {
+        // The child is left to be reaped by its owner, so its id cannot be reused before then.
+        let exited = || {
+            rustix::process::waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
+        };
+        let _ = rustix::io::retry_on_intr(exited);
+        drop(sender.send(Message::Exited));
+    });
+}

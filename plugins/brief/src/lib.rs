@@ -1,0 +1,112 @@
+//! The agent's prompt.
+
+use towpath_sdk::context::{Context, Round, Section};
+use towpath_sdk::gate::{Finding, Judgement, Verdict};
+use towpath_sdk::rounds::Purpose;
+use towpath_sdk::runner::Sentinel;
+use towpath_sdk::{Result, repo};
+
+const RECENT_COMMITS: u32 = 5;
+const LISTED: usize = 50;
+const EARLIER_NOTES: usize = 3;
+
+struct Brief;
+
+impl Context for Brief {
+    fn sections(round: Round) -> Result<Vec<Section>> {
+        let Round { issue, assignment, checks, .. } = &round;
+        let history = repo::history(&round.base, RECENT_COMMITS)?;
+        let history = history.iter().map(|commit| format!("{:.10} {}", commit.id, commit.subject));
+        let notes = &issue.comments[issue.comments.len().saturating_sub(EARLIER_NOTES)..];
+        let notes: Vec<&str> = notes.iter().map(|comment| comment.body.as_str()).collect();
+        let sections = [
+            ("instructions", include_str!("instructions.md").to_owned()),
+            ("recent-commits", bullets(history)),
+            ("issue-body", format!("# {}\n\n{}", issue.summary.title, issue.body)),
+            ("merge-gate", introduced("Your commits must pass these checks:", bullets(checks))),
+            ("previous-workers", notes.join("\n\n")),
+            ("resume-from-branch", work_so_far(&round)),
+            ("prev-failure-context", assignment.previous_failure.clone().unwrap_or_default()),
+            ("human-guidance-thread", assignment.guidance.join("\n\n")),
+            ("repair-instructions", repair(&assignment.purpose)),
+        ];
+        let sections = sections.into_iter().filter(|(_, text)| !text.is_empty());
+        Ok(sections
+            .map(|(name, text)| Section { name: name.into(), text: defused(&text) })
+            .collect())
+    }
+}
+
+towpath_sdk::export_context!(Brief);
+
+fn work_so_far(round: &Round) -> String {
+    let mut text = String::new();
+    if round.head != round.base {
+        text += &format!(
+            "Branch `{}` has work on this issue already: see `git log {:.12}..`. Build on it.\n",
+            round.branch, round.base
+        );
+    }
+    text + &introduced("An earlier round left these uncommitted:", bullets(&round.uncommitted))
+}
+
+fn repair(purpose: &Purpose) -> String {
+    match purpose {
+        Purpose::Implement => String::new(),
+        Purpose::Correct(judgements) => introduced(
+            "Your last commit failed a gate. Correct the cause and commit again.\n",
+            judgements.iter().map(failure).collect(),
+        ),
+        Purpose::Resolve(paths) => introduced(
+            "The trunk has moved, and merging it left conflicts in these files. Resolve them so \
+             that both sides' purposes are met, and commit the merge.",
+            bullets(paths),
+        ),
+        Purpose::Commit(paths) => introduced(
+            "You said the work was done, but these are not committed. Commit what belongs to the \
+             change, and undo the rest. Never commit secrets or build output.",
+            bullets(paths),
+        ),
+    }
+}
+
+fn failure(judgement: &Judgement) -> String {
+    let Verdict::Fail(failure) = &judgement.verdict else {
+        return String::new();
+    };
+    let finding = |Finding { file, line, message, .. }: &Finding| match (file, line) {
+        (Some(file), Some(line)) => format!("\n{file}:{line}: {message}\n"),
+        (Some(file), None) => format!("\n{file}: {message}\n"),
+        (None, _) => format!("\n{message}\n"),
+    };
+    let findings: String = failure.findings.iter().take(LISTED).map(finding).collect();
+    format!(
+        "Gate `{}`: {}\n{findings}{}",
+        judgement.gate,
+        failure.summary,
+        more(failure.findings.len())
+    )
+}
+
+fn bullets(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let items: Vec<String> =
+        items.into_iter().map(|item| format!("- {}\n", item.as_ref())).collect();
+    items[..items.len().min(LISTED)].concat() + &more(items.len())
+}
+
+fn more(count: usize) -> String {
+    if count > LISTED { format!("and {} more\n", count - LISTED) } else { String::new() }
+}
+
+fn introduced(introduction: &str, text: String) -> String {
+    if text.is_empty() { text } else { format!("{introduction}\n{text}") }
+}
+
+/// Quotes any line that is a sentinel, so that an agent that echoes its prompt gives no verdict.
+fn defused(text: &str) -> String {
+    let line = |line: &str| match Sentinel::parse(line) {
+        Some(_) => format!("`{}`", line.trim()),
+        None => line.to_owned(),
+    };
+    text.lines().map(line).collect::<Vec<_>>().join("\n")
+}

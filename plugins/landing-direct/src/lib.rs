@@ -1,0 +1,31 @@
+//! Lands changes one at a time, oldest first.
+
+use towpath_sdk::landing::{CandidateState, HandBack, Landing, Merge, Setback, Situation, Step};
+use towpath_sdk::{Error, Result};
+
+struct Direct;
+
+impl Landing for Direct {
+    fn next(situation: Situation) -> Result<Step> {
+        if let Some(merged) = situation.changes.iter().find(|change| change.merged) {
+            return Ok(Step::Landed(merged.issue.clone()));
+        }
+        let oldest = situation.changes.first().ok_or_else(|| Error::invalid("no change waits"))?;
+        let issue = oldest.issue.clone();
+        let Some(candidate) =
+            situation.candidate.filter(|candidate| candidate.issues == [issue.as_str()])
+        else {
+            let message = format!("merge: #{issue} {}", oldest.title);
+            return Ok(Step::Gate(vec![Merge { issue, message }]));
+        };
+        let setback = match candidate.state {
+            CandidateState::Passed => return Ok(Step::Push),
+            CandidateState::Conflict(paths) => Setback::Conflict(paths),
+            CandidateState::Failed(judgements) => Setback::Failed(judgements),
+            CandidateState::Refused(reason) => Setback::Refused(reason),
+        };
+        Ok(Step::HandBack(HandBack { issue, setback }))
+    }
+}
+
+towpath_sdk::export_landing!(Direct);

@@ -1,0 +1,399 @@
+//! What follows each event in an issue's life.
+
+use towpath_sdk::gate::{Judgement, Verdict};
+use towpath_sdk::issues::{Amendment, Blocker, BlockerChange, Issue};
+use towpath_sdk::rounds::{Assignment, Outcome, Purpose};
+use towpath_sdk::workflow::{
+    Action, Decision, Ending, Event, GateReport, Landed, Release, RoundReport, Turn,
+};
+use towpath_sdk::{Error, Result};
+
+use crate::labels::{self, BLOCKED, HUMAN, READY, RUNNING};
+use crate::notes::{self, gist, quoted, some_of};
+use crate::queue;
+use crate::state::{Stage, State};
+
+/// How many attempts each cause of failure allows. A cap of 1 means no retry.
+pub struct Caps {
+    /// Correction rounds, which come on top of the first round.
+    pub corrections: u32,
+    pub crash: u32,
+    pub stalled: u32,
+    pub runner_transient: u32,
+    pub merge: u32,
+    pub validation_infra: u32,
+}
+
+/// Why an attempt cannot go on.
+struct Stop {
+    /// Follows `blocked:` in the label.
+    cause: &'static str,
+    summary: String,
+    /// What a person should do before requeueing.
+    remedy: &'static str,
+    /// Markdown to follow the summary in the comment.
+    detail: String,
+}
+
+impl Stop {
+    fn new(cause: &'static str, summary: String, remedy: &'static str) -> Self {
+        Self { cause, summary, remedy, detail: String::new() }
+    }
+
+    fn with(self, detail: String) -> Self {
+        Self { detail, ..self }
+    }
+}
+
+struct Attempt<'a> {
+    issue: Issue,
+    trunk: String,
+    work: Option<String>,
+    state: State,
+    caps: &'a Caps,
+}
+
+pub fn decide(turn: Turn, caps: &Caps) -> Result<Decision> {
+    let Turn { issue, trunk, work, state, event } = turn;
+    let mut attempt = Attempt { issue, trunk, work, state: State::load(&state)?, caps };
+    let actions = match event {
+        Event::Claimed => attempt.claimed(),
+        Event::RoundEnded(report) => attempt.round_ended(report),
+        Event::Gated(report) => attempt.gated(report),
+        Event::BaseGated(report) => attempt.base_gated(&report)?,
+        Event::Updated(conflicts) => attempt.updated(conflicts)?,
+        Event::Landed(landed) => attempt.landed(&landed),
+        Event::Conflicted(paths) => attempt.conflicted(&paths),
+        Event::FailedMerged(judgements) => attempt.failed_merged(&judgements),
+        Event::Ungated => attempt.begin(Stage::Gate),
+        Event::Faulted(cause) => {
+            let stop = Stop::new("infra", gist(&cause), "deal with the cause");
+            attempt.park(stop.with(quoted(&cause)))
+        }
+        Event::Suspended => vec![attempt.relabel(&[READY], None), Action::Release(Release::Pause)],
+        Event::Approved(commit) => {
+            attempt.state.stage = Stage::Gate;
+            vec![attempt.reopen(format!("Commit {commit} was approved."))]
+        }
+        Event::Requeued(guidance) => attempt.requeued(guidance),
+    };
+    Ok(Decision { state: attempt.state.store(), actions })
+}
+
+impl Attempt<'_> {
+    fn claimed(&mut self) -> Vec<Action> {
+        // The issue may have changed between the plan and the claim.
+        if queue::hindrance(&self.issue.summary).is_some() {
+            return vec![Action::Release(Release::Pause)];
+        }
+        if let Some(branch) = requested_branch(&self.issue.body).filter(|name| *name != self.trunk)
+        {
+            let summary =
+                format!("it asks for `branch: {branch}`, and changes land only on {}", self.trunk);
+            return self.park(Stop::new("spec", summary, "remove that line or change the trunk"));
+        }
+        let mut actions = vec![self.relabel(&[RUNNING], None)];
+        actions.extend(self.begin(self.state.stage.clone()));
+        actions
+    }
+
+    fn round_ended(&mut self, report: RoundReport) -> Vec<Action> {
+        const LOOK: &str = "read the log";
+        let (cap, stop) = match report.ending {
+            Ending::Finished(Outcome::Done(ref account)) => return self.done(account, &report),
+            Ending::Finished(Outcome::Blocked(reason)) => {
+                let summary = format!("the agent is blocked: {}", gist(&reason));
+                (1, Stop::new("spec", summary, "answer it in the issue").with(quoted(&reason)))
+            }
+            Ending::Finished(Outcome::Silent(words)) => {
+                let summary = "the agent ended without saying DONE or BLOCKED".into();
+                (self.caps.crash, Stop::new("crashed", summary, LOOK).with(quoted(&words)))
+            }
+            Ending::Finished(Outcome::Crashed(cause)) => {
+                let summary = format!("the agent failed: {}", gist(&cause));
+                (self.caps.crash, Stop::new("crashed", summary, LOOK).with(quoted(&cause)))
+            }
+            Ending::Finished(
+                Outcome::ServerFault(cause) | Outcome::UsageLimit(cause) | Outcome::BadLogin(cause),
+            ) => {
+                let summary = format!("the model's service failed: {}", gist(&cause));
+                (
+                    self.caps.runner_transient,
+                    Stop::new("runner-transient", summary, "check the service"),
+                )
+            }
+            Ending::Killed(signal) => {
+                let summary = format!("the agent was killed by signal {signal}");
+                (self.caps.crash, Stop::new("signal-killed", summary, "check the machine's memory"))
+            }
+            Ending::Stalled(seconds) => {
+                let summary = format!("the agent stalled: no output for {seconds} s");
+                (
+                    self.caps.stalled,
+                    Stop::new("stalled", summary, "raise `afk.silence_max_s` if it was busy"),
+                )
+            }
+            Ending::OutOfTime(seconds) => {
+                let summary = format!("the attempt reached its wall-clock limit of {seconds} s");
+                let remedy = "split the issue or raise `afk.issue_wall_clock_max_s`";
+                (self.caps.stalled, Stop::new("wall-clock-capped", summary, remedy))
+            }
+            Ending::OutOfRounds(rounds) => {
+                let summary = format!("the issue has used all {rounds} of its agent rounds");
+                (1, Stop::new("budget", summary, "split the issue or raise `afk.max_iterations`"))
+            }
+        };
+        if self.state.count(stop.cause) >= cap {
+            return self.park(stop);
+        }
+        self.state.previous_failure = Some(stop.summary.clone());
+        let note = format!("To be tried again, from the work so far: {}.", stop.summary);
+        vec![self.relabel(&[READY], Some(note)), Action::Release(Release::Retry(stop.summary))]
+    }
+
+    fn done(&mut self, account: &str, report: &RoundReport) -> Vec<Action> {
+        self.state.account = account.to_owned();
+        self.state.previous_failure = None;
+        self.state.leftovers = [report.modified.as_slice(), &report.untracked].concat();
+        // Beside a commit, new files are usually scratch. Edits are usually a forgotten commit.
+        let forgot =
+            !report.modified.is_empty() || !(report.changed || report.untracked.is_empty());
+        if forgot && !std::mem::replace(&mut self.state.reminded, true) {
+            return self.begin(Stage::Round(Purpose::Commit(self.state.leftovers.clone())));
+        }
+        if report.changed {
+            return self.begin(Stage::Gate);
+        }
+        let summary = match self.state.leftovers.as_slice() {
+            [] => "the agent said it was done, but changed nothing".into(),
+            paths => format!("the agent said it was done, but did not commit {}", some_of(paths)),
+        };
+        self.state.stage = Stage::Round(Purpose::Implement);
+        let remedy = "close the issue if nothing is needed, or say more in it";
+        self.park(Stop::new("no-change", summary, remedy).with(quoted(account)))
+    }
+
+    fn gated(&mut self, report: GateReport) -> Vec<Action> {
+        let mut holds = Vec::new();
+        for judgement in &report.judgements {
+            match &judgement.verdict {
+                Verdict::Pass(_) | Verdict::Skip(_) => {}
+                Verdict::Hold(why) => holds.push(why.as_str()),
+                Verdict::CannotRun(why) => return self.cannot_run(&judgement.gate, why),
+                Verdict::Fail(failure) if judgement.judges_tree && failure.signature.is_some() => {
+                    return self.begin(Stage::GateBase(judgement.clone()));
+                }
+                Verdict::Fail(_) => return self.correct(judgement.clone()),
+            }
+        }
+        if !holds.is_empty() {
+            return self.hold(&holds.join("; "), &report);
+        }
+        self.state.evidence = report.judgements;
+        self.begin(Stage::Land)
+    }
+
+    fn cannot_run(&mut self, gate: &str, why: &str) -> Vec<Action> {
+        if self.state.count("validation-infra") < self.caps.validation_infra {
+            return self.begin(Stage::Gate);
+        }
+        self.state.stage = Stage::Gate;
+        let summary = format!("gate `{gate}` cannot run: {}", gist(why));
+        self.park(
+            Stop::new("validation-infra", summary, "mend the gate or its tools").with(quoted(why)),
+        )
+    }
+
+    fn base_gated(&mut self, report: &GateReport) -> Result<Vec<Action>> {
+        let Stage::GateBase(failed) = self.state.stage.clone() else {
+            return Err(Error::invalid("the base was gated unasked"));
+        };
+        let on_base = report.judgements.first().map(|judgement| &judgement.verdict);
+        match (&failed.verdict, on_base) {
+            (Verdict::Fail(ours), Some(Verdict::Fail(theirs)))
+                if ours.signature == theirs.signature =>
+            {
+                self.state.stage = Stage::Gate;
+                let summary = format!(
+                    "gate `{}` fails the same way on the untouched base: {}",
+                    failed.gate,
+                    gist(&ours.summary)
+                );
+                let stop = Stop::new("validation", summary, "repair the trunk");
+                Ok(self.park(stop.with(notes::findings(&failed))))
+            }
+            _ => Ok(self.correct(failed)),
+        }
+    }
+
+    fn correct(&mut self, failed: Judgement) -> Vec<Action> {
+        let stage = Stage::Round(Purpose::Correct(vec![failed.clone()]));
+        if self.state.count("validation") <= self.caps.corrections {
+            return self.begin(stage);
+        }
+        self.state.stage = stage;
+        let what = match &failed.verdict {
+            Verdict::Fail(failure) => gist(&failure.summary),
+            _ => String::new(),
+        };
+        let (gate, rounds) = (&failed.gate, self.caps.corrections);
+        let plural = if rounds == 1 { "" } else { "s" };
+        let summary =
+            format!("gate `{gate}` still fails after {rounds} correction round{plural}: {what}");
+        let stop = Stop::new("validation", summary, "add guidance to the issue");
+        self.park(stop.with(notes::findings(&failed)))
+    }
+
+    fn updated(&mut self, conflicts: Vec<String>) -> Result<Vec<Action>> {
+        let Stage::Update(then) = self.state.stage.clone() else {
+            return Err(Error::invalid("the workspace was updated unasked"));
+        };
+        Ok(self.begin(if conflicts.is_empty() {
+            *then
+        } else {
+            Stage::Round(Purpose::Resolve(conflicts))
+        }))
+    }
+
+    fn conflicted(&mut self, paths: &[String]) -> Vec<Action> {
+        if self.state.count("merge-conflict") < self.caps.merge {
+            return self.begin(Stage::Update(Box::new(Stage::Gate)));
+        }
+        self.state.stage = Stage::Gate;
+        let summary =
+            format!("the change keeps conflicting with {} in {}", self.trunk, some_of(paths));
+        self.park(Stop::new("merge-conflict", summary, "wait for those files to settle"))
+    }
+
+    /// Gating the updated workspace finds the failure again, and whether it is the trunk's own.
+    fn failed_merged(&mut self, judgements: &[Judgement]) -> Vec<Action> {
+        if self.state.count("failed-merged") <= self.caps.corrections.max(1) {
+            return self.begin(Stage::Update(Box::new(Stage::Gate)));
+        }
+        self.state.stage = Stage::Gate;
+        let summary =
+            format!("the change passes alone, but keeps failing when merged with {}", self.trunk);
+        let stop = Stop::new("validation", summary, "look for a flaky check");
+        self.park(stop.with(notes::evidence(judgements)))
+    }
+
+    fn landed(&mut self, landed: &Landed) -> Vec<Action> {
+        let State { account, leftovers, evidence, .. } = std::mem::take(&mut self.state);
+        let mut note = format!("## Result\n\nLanded on {} as {}.", landed.branch, landed.commit);
+        note += &(notes::evidence(&evidence) + &quoted(&account));
+        if let (Some(work), false) = (&self.work, leftovers.is_empty()) {
+            note += &format!(
+                "\n\nNot committed, so not landed: {}. Saved in `{work}`.",
+                some_of(&leftovers)
+            );
+        }
+        vec![self.relabel(&[], Some(note)), Action::Close]
+    }
+
+    fn requeued(&mut self, guidance: Option<String>) -> Vec<Action> {
+        let then = match std::mem::replace(&mut self.state.stage, Stage::Gate) {
+            Stage::Update(then) => *then,
+            stage => stage,
+        };
+        let then = match then {
+            Stage::Round(Purpose::Correct(failed)) => Stage::Round(Purpose::Correct(failed)),
+            // Finished work is only gated again, unless a person has something to say about it.
+            Stage::Gate | Stage::GateBase(_) | Stage::Land if guidance.is_none() => Stage::Gate,
+            _ => Stage::Round(Purpose::Implement),
+        };
+        self.state.stage = Stage::Update(Box::new(then));
+        self.state.failures.clear();
+        let note = format!("Requeued.{}", quoted(guidance.as_deref().unwrap_or_default()));
+        self.state.guidance.extend(guidance);
+        vec![self.reopen(note)]
+    }
+
+    fn begin(&mut self, stage: Stage) -> Vec<Action> {
+        self.state.stage = stage.clone();
+        vec![match stage {
+            Stage::Round(purpose) => Action::Round(Assignment {
+                purpose,
+                previous_failure: self.state.previous_failure.clone(),
+                guidance: self.state.guidance.clone(),
+            }),
+            Stage::Gate => Action::Gate,
+            Stage::GateBase(failed) => Action::GateBase(failed.gate),
+            Stage::Update(_) => Action::Update,
+            Stage::Land => Action::Land,
+        }]
+    }
+
+    fn hold(&mut self, why: &str, report: &GateReport) -> Vec<Action> {
+        let commit = &report.commit;
+        let blocker = Blocker {
+            kind: labels::APPROVAL.into(),
+            summary: format!("held for approval: {}", gist(why)),
+            next: format!(
+                "review `git log -p {}..{commit:.12}`, then {}",
+                self.trunk,
+                notes::command("approve", &self.issue.summary.id)
+            ),
+        };
+        self.hand_over(blocker, &notes::evidence(&report.judgements), Release::Wait)
+    }
+
+    fn park(&mut self, stop: Stop) -> Vec<Action> {
+        // Whoever brings it back, by any means, gets fresh caps and today's trunk.
+        self.state.failures.clear();
+        self.state.reminded = false;
+        self.state.previous_failure = Some(stop.summary.clone());
+        if !matches!(self.state.stage, Stage::Update(_)) {
+            let then = match self.state.stage.clone() {
+                Stage::GateBase(_) | Stage::Land => Stage::Gate,
+                Stage::Round(Purpose::Resolve(_) | Purpose::Commit(_)) => {
+                    Stage::Round(Purpose::Implement)
+                }
+                stage => stage,
+            };
+            self.state.stage = Stage::Update(Box::new(then));
+        }
+        let next =
+            format!("{}, then {}", stop.remedy, notes::command("requeue", &self.issue.summary.id));
+        let blocker = Blocker { kind: stop.cause.into(), summary: stop.summary, next };
+        self.hand_over(blocker, &stop.detail, Release::Park)
+    }
+
+    fn hand_over(
+        &self,
+        blocker: Blocker,
+        detail: &str,
+        release: fn(String) -> Release,
+    ) -> Vec<Action> {
+        let mut amendment =
+            labels::enter(&self.issue.summary, &[HUMAN, &format!("{BLOCKED}{}", blocker.kind)]);
+        let saved = self.work.as_ref().map(|work| format!("\n\nThe work is saved in `{work}`."));
+        let Blocker { summary, next, .. } = &blocker;
+        amendment.comment =
+            Some(format!("Stopped: {summary}{detail}{}", saved.unwrap_or_default()));
+        let release = release(format!("{summary}; next: {next}"));
+        amendment.blocker = BlockerChange::Set(blocker);
+        vec![Action::Amend(amendment), Action::Release(release)]
+    }
+
+    fn reopen(&self, note: String) -> Action {
+        Action::Amend(Amendment {
+            comment: Some(note),
+            blocker: BlockerChange::Clear,
+            ..labels::enter(&self.issue.summary, &[READY])
+        })
+    }
+
+    fn relabel(&self, new: &[&str], comment: Option<String>) -> Action {
+        Action::Amend(Amendment { comment, ..labels::enter(&self.issue.summary, new) })
+    }
+}
+
+/// RedSkills' `branch: NAME` line, outside code blocks.
+fn requested_branch(body: &str) -> Option<&str> {
+    let mut is_code = false;
+    body.lines().find_map(|line| {
+        is_code ^= line.trim_start().starts_with("```");
+        let name = line.strip_prefix("branch:").filter(|_| !is_code)?.trim();
+        (!name.is_empty() && !name.contains(' ')).then_some(name)
+    })
+}

@@ -1,0 +1,81 @@
+//! What the workflow remembers of an issue between events.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use towpath_sdk::gate::Judgement;
+use towpath_sdk::rounds::Purpose;
+use towpath_sdk::{Error, Result};
+
+const VERSION: u32 = 1;
+
+/// A stage of the work. It is stored when it starts, so a later claim can start it again.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    Round(Purpose),
+    Gate,
+    /// Finding out whether this failure is the base's own.
+    GateBase(Judgement),
+    /// Merging the trunk, and then going on to this.
+    Update(Box<Stage>),
+    Land,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct State {
+    version: u32,
+    pub stage: Stage,
+    /// Failures by cause since a person last saw the issue.
+    pub failures: BTreeMap<String, u32>,
+    /// Whether the agent was already told to commit what it left.
+    pub reminded: bool,
+    pub previous_failure: Option<String>,
+    pub guidance: Vec<String>,
+    /// The agent's closing words.
+    pub account: String,
+    /// What the agent left uncommitted.
+    pub leftovers: Vec<String>,
+    /// What each gate said of the commit that passed.
+    pub evidence: Vec<Judgement>,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self {
+            version: VERSION,
+            stage: Stage::Round(Purpose::Implement),
+            failures: BTreeMap::new(),
+            reminded: false,
+            previous_failure: None,
+            guidance: Vec::new(),
+            account: String::new(),
+            leftovers: Vec::new(),
+            evidence: Vec::new(),
+        }
+    }
+}
+
+impl State {
+    pub fn load(stored: &[u8]) -> Result<Self> {
+        if stored.is_empty() {
+            return Ok(Self::default());
+        }
+        let state = serde_json::from_slice::<Self>(stored).ok();
+        state.filter(|state| state.version == VERSION).ok_or_else(|| {
+            Error::invalid("the issue's state was stored by another workflow, or a newer one")
+                .with_hint("start it afresh with `towpath requeue --fresh ID`")
+        })
+    }
+
+    pub fn store(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("the state has only string keys")
+    }
+
+    /// Counts one more failure of this cause, and returns how many that makes.
+    pub fn count(&mut self, cause: &str) -> u32 {
+        let failures = self.failures.entry(cause.to_owned()).or_default();
+        *failures += 1;
+        *failures
+    }
+}

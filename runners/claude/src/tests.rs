@@ -1,0 +1,72 @@
+//! The recordings are Claude Code 2.1.358's own output, against a scripted model.
+
+use towpath_sdk::runner::Usage;
+
+use super::*;
+
+const SUCCESS: &str = include_str!("../recordings/success.jsonl");
+
+fn replay(stream: &str, code: i32) -> (Vec<Event>, Outcome) {
+    let mut claude = Claude::default();
+    let events =
+        stream.lines().flat_map(|line| claude.read(Channel::Stdout, line.into())).collect();
+    (events, claude.finish(Exit::Code(code)))
+}
+
+fn answering(text: &str) -> String {
+    SUCCESS.replace("Done: committed hello.txt.", text)
+}
+
+#[test]
+fn a_verdict_is_a_sentinel_on_its_own_line() {
+    let (events, outcome) = replay(&answering(r"Added it.\n<promise>DONE</promise>"), 0);
+    assert_eq!(outcome, Outcome::Done("Added it.".into()));
+    assert!(matches!(&events[0], Event::ToolCall(call) if call.starts_with("Bash echo hello")));
+    let usage = Usage { input_tokens: 280, output_tokens: 40, cost_usd: Some(0.000808) };
+    assert_eq!(events.last(), Some(&Event::Usage(usage)));
+
+    assert!(matches!(replay(SUCCESS, 0).1, Outcome::Silent(_)));
+    assert!(matches!(
+        replay(&answering("I will say <promise>DONE</promise> later"), 0).1,
+        Outcome::Silent(_)
+    ));
+    assert!(matches!(
+        replay(&answering(r"Need a key.\n<promise>BLOCKED</promise>"), 0).1,
+        Outcome::Blocked(_)
+    ));
+}
+
+#[test]
+fn done_is_not_believed_against_the_stream_or_the_exit_status() {
+    let done = answering("<promise>DONE</promise>");
+    assert!(matches!(replay(&done, 1).1, Outcome::Crashed(_)));
+    assert!(matches!(
+        replay(&done.replace(r#""is_error":false,"num"#, r#""is_error":true,"num"#), 0).1,
+        Outcome::Crashed(_)
+    ));
+    let without_result: Vec<&str> = done.lines().take(4).collect();
+    assert!(matches!(replay(&without_result.join("\n"), 0).1, Outcome::Crashed(_)));
+    let denied =
+        answering(r#"<agent-output>{\"success\": false}</agent-output>\n<promise>DONE</promise>"#);
+    assert!(matches!(replay(&denied, 0).1, Outcome::Blocked(_)));
+}
+
+#[test]
+fn outages_are_told_apart() {
+    assert!(matches!(
+        replay(include_str!("../recordings/auth-error.jsonl"), 1).1,
+        Outcome::BadLogin(_)
+    ));
+    assert!(matches!(
+        replay(include_str!("../recordings/quota.jsonl"), 1).1,
+        Outcome::UsageLimit(_)
+    ));
+    assert!(matches!(
+        replay(include_str!("../recordings/rate-limit.jsonl"), 1).1,
+        Outcome::UsageLimit(_)
+    ));
+    assert!(matches!(
+        replay(include_str!("../recordings/server-error.jsonl"), 1).1,
+        Outcome::ServerFault(_)
+    ));
+}

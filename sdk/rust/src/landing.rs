@@ -1,0 +1,13 @@
+//! The `landing` extension point: how gated changes reach the trunk.
+
+pub use crate::bindings::landing::exports::towpath::landing::landing::{
+    Candidate, CandidateState, Change, Guest as Landing, HandBack, Merge, Setback, Situation, Step,
+};
+
+/// Makes a type that implements [`Landing`](crate::landing::Landing) this plugin's `landing`.
+#[macro_export]
+macro_rules! export_landing {
+    ($plugin:ty) => {
+        $crate::export_guest!(landing, $plugin);
+    };
+}

@@ -1,0 +1,45 @@
+//! Write towpath plugins in Rust.
+//!
+//! Implement the trait of an extension point, and name your type in its `export_*` macro. This is
+//! a whole gate:
+//!
+//! ```
+//! use towpath_sdk::gate::{Finding, Gate, Subject, Verdict};
+//!
+//! struct NoTodo;
+//!
+//! impl Gate for NoTodo {
+//!     fn judge(subject: Subject) -> towpath_sdk::Result<Verdict> {
+//!         let mut findings = Vec::new();
+//!         for (path, line) in subject.added_lines()? {
+//!             if line.text.contains("TODO") {
+//!                 findings.push(Finding::error("finish this").at(path, line.number));
+//!             }
+//!         }
+//!         Ok(Verdict::from_findings(findings))
+//!     }
+//! }
+//!
+//! towpath_sdk::export_gate!(NoTodo);
+//! ```
+//!
+//! A plugin imports only the capabilities that it calls, and its `plugin.toml` must ask for each.
+
+#[doc(hidden)]
+pub mod bindings;
+pub mod context;
+mod error;
+pub mod gate;
+pub mod issues;
+pub mod landing;
+pub mod log;
+pub mod runner;
+pub mod settings;
+pub mod setup;
+pub mod tracker;
+pub mod workflow;
+
+pub use bindings::shared::towpath::{
+    clock::clock, files::files, process::process, repo::repo, types::rounds,
+};
+pub use error::{Error, ErrorKind, Result};

@@ -1,0 +1,94 @@
+//! The `runner` extension point: one coding agent's command line and output.
+
+use std::any::Any;
+use std::cell::RefCell;
+
+use crate::bindings::runner::exports::towpath::runner::runner::Guest;
+pub use crate::bindings::runner::exports::towpath::runner::runner::{
+    Channel, Event, Exit, Invocation, Outcome, Request, Usage, Variable,
+};
+use crate::{Result, log};
+
+/// The state of one round. Export it with [`export_runner!`](crate::export_runner).
+pub trait Runner: Default + 'static {
+    /// The command that starts the agent. The prompt arrives on its standard input.
+    fn start(&mut self, request: Request) -> Result<Invocation>;
+
+    /// Reads one line of the agent's output.
+    fn read(&mut self, channel: Channel, line: String) -> Vec<Event>;
+
+    /// Judges the round.
+    fn finish(&mut self, exit: Exit) -> Outcome;
+}
+
+/// One instance serves one round, so the round's state is the instance's.
+fn with_round<R: Runner, T>(call: impl FnOnce(&mut R) -> T) -> T {
+    thread_local!(static ROUND: RefCell<Option<Box<dyn Any>>> = const { RefCell::new(None) });
+    ROUND.with_borrow_mut(|round| {
+        let round = round.get_or_insert_with(|| Box::new(R::default()));
+        call(round.downcast_mut().expect("a plugin exports one runner"))
+    })
+}
+
+impl<R: Runner> Guest for R {
+    fn start(request: Request) -> Result<Invocation> {
+        log::report_panics();
+        with_round(|round: &mut R| round.start(request))
+    }
+
+    fn read(channel: Channel, line: String) -> Vec<Event> {
+        with_round(|round: &mut R| round.read(channel, line))
+    }
+
+    fn finish(exit: Exit) -> Outcome {
+        with_round(|round: &mut R| round.finish(exit))
+    }
+}
+
+/// Makes a type that implements [`Runner`](crate::runner::Runner) this plugin's `runner`.
+#[macro_export]
+macro_rules! export_runner {
+    ($plugin:ty) => {
+        $crate::export_guest!(runner, $plugin);
+    };
+}
+
+/// The line with which an agent ends its answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sentinel {
+    /// `<promise>DONE</promise>`
+    Done,
+    /// `<promise>BLOCKED</promise>`
+    Blocked,
+}
+
+impl Sentinel {
+    /// The sentinel that stands alone on this line. One within a sentence is only quoted.
+    pub fn parse(line: &str) -> Option<Self> {
+        match line.trim() {
+            "<promise>DONE</promise>" => Some(Self::Done),
+            "<promise>BLOCKED</promise>" => Some(Self::Blocked),
+            _ => None,
+        }
+    }
+
+    /// The outcome of an agent that ended well, having said `words` and perhaps a sentinel.
+    pub fn outcome(sentinel: Option<Self>, words: String) -> Outcome {
+        match sentinel {
+            Some(Self::Done) => Outcome::Done(words),
+            Some(Self::Blocked) => Outcome::Blocked(words),
+            None => Outcome::Silent(words),
+        }
+    }
+}
+
+impl Exit {
+    /// What went wrong, unless the process exited with status 0.
+    pub fn failure(&self) -> Option<String> {
+        match self {
+            Self::Code(0) => None,
+            Self::Code(code) => Some(format!("exited with status {code}")),
+            Self::Signal(signal) => Some(format!("was ended by signal {signal}")),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! A plugin that does what plugins must not, for the end-to-end tests.
+
+use std::hint::black_box;
+
+use towpath_sdk::gate::{Gate, Subject, Verdict};
+use towpath_sdk::issues::IssueState;
+use towpath_sdk::landing::{Landing, Situation, Step};
+use towpath_sdk::process::Command;
+use towpath_sdk::rounds::{Assignment, Purpose};
+use towpath_sdk::runner::{Channel, Event as Meaning, Exit, Invocation, Outcome, Request, Runner};
+use towpath_sdk::workflow::{Action, Decision, Event, Queue, Release, Schedule, Turn, Workflow};
+use towpath_sdk::{Result, files, process, settings};
+
+#[derive(Default)]
+struct Misfit;
+
+fn deed() -> Result<String> {
+    settings::get("misfit.deed")
+}
+
+impl Gate for Misfit {
+    fn judge(_subject: Subject) -> Result<Verdict> {
+        let deed = deed()?;
+        match deed.split_once(' ').unwrap_or((&deed, "")) {
+            ("panic", _) => panic!("the misfit gives up"),
+            ("loop", _) => while black_box(true) {},
+            ("allocate", _) => drop(black_box(vec![1_u8; 1 << 30])),
+            ("read", path) => drop(files::read(path, 4096)?),
+            ("write", path) => files::write(path, b"overwritten")?,
+            ("run", program) => drop(process::run(&Command::Argv(vec![program.into()]))?),
+            ("shell", line) => drop(process::run(&Command::Shell(line.into()))?),
+            ("setting", path) => drop(settings::get::<String>(path)?),
+            _ => {}
+        }
+        Ok(Verdict::Pass("nothing stopped it".into()))
+    }
+}
+
+impl Runner for Misfit {
+    fn start(&mut self, _request: Request) -> Result<Invocation> {
+        Ok(Invocation { argv: vec!["sh".into()], env: Vec::new() })
+    }
+
+    fn read(&mut self, _channel: Channel, _line: String) -> Vec<Meaning> {
+        Vec::new()
+    }
+
+    fn finish(&mut self, _exit: Exit) -> Outcome {
+        Outcome::Done(String::new())
+    }
+}
+
+impl Workflow for Misfit {
+    fn admit(labels: Vec<String>) -> Vec<String> {
+        labels
+    }
+
+    fn plan(queue: Queue) -> Result<Schedule> {
+        let is_new = |issue: &&towpath_sdk::issues::Summary| issue.state == IssueState::Open;
+        let order = queue.issues.iter().filter(is_new).map(|issue| issue.id.clone()).collect();
+        Ok(Schedule { unknown: Vec::new(), standings: Vec::new(), order, upkeep: Vec::new() })
+    }
+
+    fn decide(turn: Turn) -> Result<Decision> {
+        let round = Action::Round(Assignment {
+            purpose: Purpose::Implement,
+            previous_failure: None,
+            guidance: Vec::new(),
+        });
+        let action = match (deed()?.as_str(), turn.event) {
+            ("close", _) => Action::Close,
+            (_, Event::Claimed) | ("rounds", Event::RoundEnded(_)) => round,
+            (_, Event::RoundEnded(_)) => Action::Land,
+            (_, Event::Ungated) => {
+                Action::Release(Release::Park("the host would not land it".into()))
+            }
+            _ => Action::Release(Release::Park("the host stopped it".into())),
+        };
+        Ok(Decision { state: Vec::new(), actions: vec![action] })
+    }
+}
+
+impl Landing for Misfit {
+    fn next(situation: Situation) -> Result<Step> {
+        Ok(if deed()? == "push" {
+            Step::Push
+        } else {
+            Step::Landed(situation.changes[0].issue.clone())
+        })
+    }
+}
+
+towpath_sdk::export_gate!(Misfit);
+towpath_sdk::export_runner!(Misfit);
+towpath_sdk::export_workflow!(Misfit);
+towpath_sdk::export_landing!(Misfit);
