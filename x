@@ -89,7 +89,8 @@ case $command in
         provide_wasm_target
         provide_node
         provide 'git lfs version' git-lfs 'go version' go-nocgo 'make --version' make \
-            'python3 -m pytest --version' pytest 'command -v ssh-keygen' openssh
+            'python3 -m pytest --version' pytest 'command -v ssh-keygen' openssh \
+            'unshare --version && script --version' util-linux
         cargo test --locked --workspace --no-fail-fast -- "$@"
         ;;
     lint)

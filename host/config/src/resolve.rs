@@ -57,7 +57,7 @@ impl Settings {
         let mut settings = current.settings;
         settings.warnings.extend(legacy.settings.warnings);
         for (path, (value, place)) in legacy.settings.set {
-            if settings.set.contains_key(&path) {
+            if settings.place(&path).is_some() {
                 let message = format!("this older spelling is ignored, as `{ROOT}.{path}` is set");
                 settings.warnings.push(Warning { place, message });
             } else if !path.ends_with(".enabled") {

@@ -145,9 +145,10 @@ impl<'a> Case<'a> {
         }
         let known = self.issue.clone();
         self.refresh()?;
-        let is_another =
-            known.summary.title != self.issue.summary.title && known.body != self.issue.body;
-        if self.record.landed.is_some() || (is_another && self.issue.comments.is_empty()) {
+        let is_another = known.summary.title != self.issue.summary.title
+            && self.issue.comments.is_empty()
+            && (known.body != self.issue.body || !known.comments.is_empty());
+        if self.record.landed.is_some() || is_another {
             // The issue was reopened, or its id now belongs to a new one.
             self.start_afresh()?;
         }

@@ -51,7 +51,7 @@ impl Coordinator<'_> {
                     };
                     line.in_hand.insert(id.clone());
                     let sender = sender.clone();
-                    scope.spawn(move || sender.send((self.drive_caught(&id), id)));
+                    scope.spawn(move || _ = sender.send((self.drive_caught(&id), id)));
                 }
                 watch(&line.in_hand);
                 if line.in_hand.is_empty() {
@@ -102,7 +102,13 @@ impl Coordinator<'_> {
         }
         while let Some(id) = line.ready.pop_front() {
             let is_within_limit = line.takes.len() < self.limit || line.takes.contains_key(&id);
-            if is_within_limit && !line.in_hand.contains(&id) && !line.passed_over.contains(&id) {
+            if !is_within_limit || line.in_hand.contains(&id) || line.passed_over.contains(&id) {
+                continue;
+            }
+            // Parking gives an issue fresh caps, so only a person may bring it back into the same run.
+            if !line.takes.contains_key(&id)
+                || ledger.load(&id)?.is_some_and(|record| record.phase == Phase::Queued)
+            {
                 *line.takes.entry(id.clone()).or_default() += 1;
                 return Ok(Some(id));
             }

@@ -110,12 +110,13 @@ impl Worker<'_> {
 
     /// Does the workflow's actions until one needs the coordinator.
     fn act(&mut self) -> Result<()> {
-        for _ in 0..MAX_ACTIONS {
+        for step in 0.. {
             let action = self.case.next_action()?;
             if self.stop.is_set() {
                 return Err(Error::stopped());
             }
             let event = match action {
+                _ if step == MAX_ACTIONS => break,
                 Some(Action::Round(assignment)) => Event::RoundEnded(self.round(assignment)?),
                 Some(Action::Gate) => Event::Gated(self.gate()?),
                 Some(Action::GateBase(gate)) => {

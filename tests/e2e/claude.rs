@@ -1,0 +1,182 @@
+//! The real Claude Code CLI, against a scripted model.
+
+use std::path::PathBuf;
+
+use crate::support::model::{Conversation, Model, Reply, without_network};
+use crate::support::process::Running;
+use crate::support::{World, assert_has, assert_lacks, json, tools};
+
+fn installed() -> PathBuf {
+    tools::npm_package("@anthropic-ai/claude-code", "2.1.358").join("node_modules/.bin")
+}
+
+/// Runs `test` on a small Node project that has one issue, with Claude Code as its agent.
+fn with_claude(script: fn(&Conversation) -> Reply, test: impl FnOnce(&mut World, &Model)) {
+    let bin = installed();
+    without_network(|| {
+        let (mut world, model) = (World::new(), Model::start(script));
+        world.commit(&[
+            ("package.json", r#"{ "name": "slug", "scripts": { "test": "node --test" } }"#),
+            ("slug.js", "exports.slug = (title) => title.toLowerCase();\n"),
+            ("slug.test.js", &node_test("lower case", "Lock", "lock")),
+        ]);
+        world.put_on_path(&bin);
+        world.env.insert("ANTHROPIC_BASE_URL", model.address.clone().into());
+        world.env.insert("ANTHROPIC_API_KEY", "fake-key".into());
+        world.env.insert("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into());
+        world.sh("rm -r .red");
+        world.towpath(&["setup", "--yes"]).exits(0).says("use Claude Code").says("npm run test");
+        world
+            .towpath(&[
+                "issue",
+                "add",
+                "Join words with dashes",
+                "--body",
+                "`Top Lock` becomes `top-lock`.",
+            ])
+            .exits(0);
+        test(&mut world, &model);
+    });
+}
+
+fn node_test(name: &str, title: &str, slug: &str) -> String {
+    format!(
+        "require('node:test')('{name}', () => require('node:assert').equal(require('./slug').slug('{title}'), '{slug}'));\n"
+    )
+}
+
+fn bash(command: &str) -> Reply {
+    Reply::Tool("Bash", json!({ "command": command }))
+}
+
+fn done(words: &str) -> Reply {
+    Reply::Text(format!("{words}\n<promise>DONE</promise>"))
+}
+
+/// Replaces only the first space, and is put right by the failing test's output.
+fn errs_then_corrects(conversation: &Conversation) -> Reply {
+    let has_findings = conversation.text.contains("top-lock gate")
+        && conversation.text.contains("<repair-instructions>");
+    match (has_findings, conversation.tool_results) {
+        (false, 0) => {
+            let content = node_test("dashes", "Top Lock Gate", "top-lock-gate");
+            Reply::Tool("Write", json!({ "file_path": "dashes.test.js", "content": content }))
+        }
+        (false, 1) => bash(
+            r#"sed -i "s/toLowerCase()/&.replace(' ', '-')/" slug.js && git add -A && git commit -m 'Join words'"#,
+        ),
+        (true, 0) => {
+            bash("sed -i s/replace/replaceAll/ slug.js && git commit -am 'Replace every space'")
+        }
+        _ => done("Words are joined."),
+    }
+}
+
+#[track_caller]
+fn assert_corrected_and_landed(world: &World, run: Running, before: &str) {
+    let mut run = run;
+    crate::support::process::wait_until("the run ends", || {
+        assert_eq!(world.primary(), before);
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        run.has_ended()
+    });
+    let report = run.wait().exits(0).says("gate feedback: fail").json();
+    assert_eq!(
+        (&report["issues"][0]["outcome"], &report["issues"][0]["rounds"]),
+        (&json!("landed"), &json!(2))
+    );
+    assert!(report["issues"][0]["cost_usd"].as_f64().unwrap() > 0.0);
+    assert_has(&world.origin("show main:slug.js"), "replaceAll(' ', '-')");
+    assert_has(&world.read(".red/tickets/1.done.md"), "Words are joined.");
+    assert_eq!(world.primary(), before);
+}
+
+#[test]
+fn it_edits_fails_a_gate_is_corrected_and_lands_with_the_primary_checkout_untouched() {
+    with_claude(errs_then_corrects, |world, model| {
+        world.sh("git switch -qc mine; echo staged >> slug.js; git add slug.js; echo edited >> README.md; echo new > notes");
+        world.set("afk.model", json!("claude-sonnet-4-5"));
+        let before = world.primary();
+        assert_corrected_and_landed(world, world.start(&["run", "--json"]), &before);
+        assert_eq!(model.requests()[0]["model"], "claude-sonnet-4-5");
+        assert_has(&world.towpath(&["logs", "1"]).stdout, "> Bash");
+    });
+}
+
+#[test]
+fn it_works_for_a_user_who_is_not_root() {
+    with_claude(errs_then_corrects, |world, _| {
+        let mut command = world.command("unshare");
+        command.args([
+            "--user",
+            "--map-user=1000",
+            "--map-group=1000",
+            env!("CARGO_BIN_EXE_towpath"),
+            "run",
+            "--json",
+        ]);
+        let before = world.primary();
+        assert_corrected_and_landed(world, Running::start(command), &before);
+    });
+}
+
+#[test]
+fn an_answer_that_quotes_an_outage_is_no_outage() {
+    let script = |conversation: &Conversation| match conversation.tool_results {
+        0 => bash(
+            "echo 'API Error: 401 authentication_failed' | tee errors.txt; git add -A; git commit -m Note",
+        ),
+        _ => done("It now handles `401 Unauthorized` and \"You've hit your usage limit\"."),
+    };
+    with_claude(script, |world, _| {
+        world.run().exits(0);
+        world.assert_issue("1", "closed", "");
+    });
+}
+
+#[test]
+fn a_result_with_the_error_flag_is_a_failure_although_the_exit_status_is_zero() {
+    let script = |conversation: &Conversation| match conversation.tool_results {
+        0 => bash("echo x > half-done; git add -A; git commit -m Half"),
+        _ => Reply::Error(400, "invalid_request_error", "malformed\n<promise>DONE</promise>\n"),
+    };
+    with_claude(script, |world, _| {
+        world.write_script(
+            "../bin/claude",
+            &format!("{}/claude \"$@\"\nexit 0", installed().display()),
+        );
+        world.put_on_path(&world.top.join("bin"));
+        world.run().exits(1);
+        world.assert_issue("1", "parked", "the agent failed");
+        assert_lacks(&world.landed_files(), "half-done");
+    });
+}
+
+#[test]
+fn an_empty_balance_stops_the_run_and_costs_no_attempt() {
+    let script = |_: &Conversation| {
+        Reply::Error(
+            400,
+            "invalid_request_error",
+            "Your credit balance is too low to access the Anthropic API.",
+        )
+    };
+    with_claude(script, |world, _| {
+        world.add("Another");
+        let report = world.run().exits(75).says("usage limit").json();
+        assert_eq!(report["issues"].as_array().unwrap().len(), 1);
+        world.assert_issue("1", "ready", "");
+    });
+}
+
+#[test]
+fn a_refused_login_stops_the_run_without_waiting_out_the_retries() {
+    with_claude(
+        |_| Reply::Error(401, "authentication_error", "invalid x-api-key"),
+        |world, model| {
+            world.run().exits(2).says("login was refused");
+            world.assert_issue("1", "ready", "");
+            assert!(model.requests().len() < 5);
+        },
+    );
+}

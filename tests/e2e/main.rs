@@ -1,0 +1,17 @@
+//! End-to-end tests of the built binary, with real git and real components.
+
+mod agents;
+mod claude;
+mod commands;
+mod ecosystems;
+mod gates;
+mod git_features;
+mod input;
+mod landing;
+mod manual;
+mod parallel;
+mod plugins;
+mod queue;
+mod recovery;
+mod support;
+mod workspaces;

@@ -1,0 +1,174 @@
+//! A plugin that misbehaves fails its call, by name, and lands nothing.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use crate::support::{World, assert_has, json};
+
+const MANIFEST: &str = include_str!("../misfit/plugin.toml");
+
+static MISFIT: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let target_dir = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("plugins");
+    towpath_componentize::compile(&root, &target_dir, &["misfit"]).unwrap().remove(0)
+});
+
+fn pack(world: &World, manifest: &str) {
+    fs_err::write(
+        world.top.join("misfit.wasm"),
+        towpath_componentize::pack(&MISFIT, manifest).unwrap(),
+    )
+    .unwrap();
+}
+
+fn with_misfit(deed: &str) -> World {
+    let world = World::new();
+    pack(&world, MANIFEST);
+    world.towpath(&["plugin", "install", "../misfit.wasm", "--yes"]).exits(0);
+    world.set_plugin("misfit.deed", json!(deed));
+    world.add("One");
+    world
+}
+
+#[test]
+fn a_gate_that_traps_loops_or_exhausts_memory_lands_nothing() {
+    let world = with_misfit("");
+    world.set("limits.plugin_cpu_s", json!(1));
+    let deeds = [
+        ("panic", "the misfit gives up"),
+        ("loop", "more than 1 s of processor time"),
+        ("allocate", "more than 256 MiB"),
+    ];
+    for (deed, why) in deeds {
+        world.set_plugin("misfit.deed", json!(deed));
+        world.run().exits(1).says(why);
+        world.assert_issue("1", "parked", "plugin `misfit`");
+        assert_eq!(world.landed_files(), "README.md");
+        world.towpath(&["requeue", "1"]).exits(0);
+    }
+    world.set_plugin("misfit.deed", json!("nothing"));
+    world.run().exits(0);
+    assert_eq!((world.starts().as_str(), world.landed_files().as_str()), ("1", "README.md file-1"));
+}
+
+#[test]
+fn a_gate_gets_what_it_was_granted_and_no_more() {
+    let world = with_misfit("");
+    world.write("docs/guide", "text");
+    world.sh("echo secret > .env; ln -s ../.env docs/link");
+    let outside = format!("read {}/.env", world.root.display());
+    let deeds = [
+        "read docs/guide",
+        "run true",
+        "read .env",
+        "read docs/../.env",
+        "read docs/link",
+        &outside,
+        "write docs/guide",
+        "run git",
+        "shell true",
+        "setting dev.trunk",
+    ];
+    let verdicts = deeds.map(|deed| {
+        world.set_plugin("misfit.deed", json!(deed));
+        let gate = &world.towpath(&["gate", "run", "--json"]).json()["gates"][3];
+        format!(
+            "{deed}\n  {}: {}\n",
+            gate["verdict"].as_str().unwrap(),
+            gate["summary"].as_str().unwrap()
+        )
+    });
+    insta::assert_snapshot!(world.masked(&verdicts.concat()));
+    assert_eq!(world.read("docs/guide"), "text");
+}
+
+#[test]
+fn a_runner_may_start_only_what_its_manifest_names() {
+    let world = with_misfit("");
+    world
+        .towpath(&["run", "--runner", "misfit"])
+        .exits(2)
+        .says("plugin `misfit` may not start `sh`");
+}
+
+#[test]
+fn a_workflow_cannot_skip_the_gates_close_unlanded_work_or_pass_the_cap_on_rounds() {
+    let world = with_misfit("land");
+    world.set("workflow", json!("misfit"));
+    world.set("afk.max_iterations", json!(3));
+    world.run().exits(1).says("the host would not land it");
+    world.set_plugin("misfit.deed", json!("rounds"));
+    world.run().exits(1).says("the host stopped it");
+    assert_eq!(world.starts(), "1 1 1 1");
+    world.set_plugin("misfit.deed", json!("close"));
+    world.run().exits(2).says("plugin `misfit` may not close an issue that has not landed");
+    assert_eq!(world.landed_files(), "README.md");
+}
+
+#[test]
+fn a_landing_cannot_push_an_ungated_tree_or_claim_a_landing() {
+    let world = with_misfit("push");
+    world.set("landing", json!("misfit"));
+    world.run().exits(1);
+    world.assert_issue("1", "parked", "may not push a tree that did not pass");
+    world.set_plugin("misfit.deed", json!("claim"));
+    world.towpath(&["requeue", "1"]).exits(0);
+    world.run().exits(1);
+    world.assert_issue("1", "parked", "may not call a change landed");
+    assert_eq!(world.landed_files(), "README.md");
+}
+
+#[test]
+fn an_install_that_is_refused_changes_nothing() {
+    let world = World::new();
+    let before = world.primary();
+    let install = |arguments: &[&str]| {
+        world
+            .towpath(&[&["plugin", "install", "../misfit.wasm"], arguments].concat())
+            .exits(2)
+            .stderr
+    };
+    pack(&world, MANIFEST);
+    let mut errors = vec![install(&[])];
+    for manifest in [
+        MANIFEST.replace("process.programs = [\"true\"]", ""),
+        MANIFEST.replace("\"docs\"", "\"../\""),
+        MANIFEST.replace("\"misfit\"", "\"workflow\""),
+    ] {
+        pack(&world, &manifest);
+        errors.push(install(&["--yes"]));
+    }
+    fs_err::write(world.top.join("misfit.wasm"), &*MISFIT).unwrap();
+    errors.push(install(&["--yes"]));
+    insta::assert_snapshot!(errors.join("\n"));
+    assert_eq!(world.primary(), before);
+}
+
+#[test]
+fn a_pin_that_this_user_has_not_installed_stops_the_run() {
+    let world = with_misfit("");
+    world.sh("rm -r ../towpath/grants-v1");
+    world.run().exits(2).says("misfit");
+    assert_eq!(world.starts(), "");
+}
+
+#[test]
+fn a_command_compiles_only_what_it_needs_and_only_once() {
+    let world = World::new();
+    world.sh("rm ../towpath/compiled-v1");
+    let compiled = |arguments: &[&str]| {
+        let stderr = world.towpath(&[arguments, &["--verbose"]].concat()).exits(0).stderr;
+        stderr
+            .lines()
+            .filter_map(|line| line.strip_prefix("debug: compiling plugin "))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    assert_eq!([compiled(&["status"]), compiled(&["plugin", "list"])], ["", ""]);
+    assert_eq!(
+        [compiled(&["issue", "list"]), compiled(&["issue", "list"])],
+        ["`tracker-files` `workflow`", ""]
+    );
+    world.sh("for file in ../towpath/compiled-v1/*; do printf damaged | dd of=$file bs=1 seek=5000 conv=notrunc; done");
+    assert_has(&compiled(&["issue", "list"]), "`tracker-files` `workflow`");
+}

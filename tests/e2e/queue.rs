@@ -1,0 +1,119 @@
+use crate::support::{World, assert_has, json};
+
+fn ticket(world: &World, id: &str, front_matter: &str) {
+    world.write(
+        &format!(".red/tickets/{id}.md"),
+        &format!("---\n{front_matter}\n---\n# Ticket {id}\n"),
+    );
+}
+
+#[test]
+fn urgent_goes_first_then_high_then_by_number_and_dependants_wait() {
+    let world = World::new();
+    ticket(&world, "1", "labels: [req:10, blocked:dependency]");
+    ticket(&world, "2", "");
+    ticket(&world, "3", "labels: [priority:high]");
+    ticket(&world, "4", "labels: [type:spec]");
+    ticket(&world, "10", "");
+    ticket(&world, "11", "labels:\n  - Priority:Urgent");
+    let plan = world.towpath(&["run", "--dry-run", "--json"]).exits(0).json();
+    assert_eq!(
+        plan["issues"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|issue| issue["id"].as_str().unwrap())
+            .collect::<Vec<_>>(),
+        ["11", "3", "2", "10"]
+    );
+    assert_eq!(world.starts(), "");
+    assert_eq!(world.run().exits(0).json()["left"][0]["id"], "4");
+    assert_eq!(world.starts(), "11 3 2 10 1");
+    assert_has(&world.read(".red/tickets/1.done.md"), "Unblocked: 10 closed.");
+}
+
+#[test]
+fn issues_tags_and_once_choose_what_runs() {
+    let world = World::new();
+    (1..=5).for_each(|id| {
+        ticket(&world, &id.to_string(), if id == 5 { "labels: [tag:api]" } else { "" })
+    });
+    world.towpath(&["run", "--issues", "4,#2"]).exits(0);
+    world.towpath(&["run", "--tags", "api"]).exits(0);
+    world.towpath(&["run", "--once", "--workers", "4"]).exits(0);
+    world.towpath(&["run", "--issues", "3,9"]).exits(2).says("9");
+    assert_eq!(world.starts(), "4 2 5 1");
+}
+
+#[test]
+fn cycles_and_missing_dependencies_are_named() {
+    let world = World::new();
+    ticket(&world, "1", "deps: [2]");
+    ticket(&world, "2", "deps: [1]");
+    ticket(&world, "3", "deps: [99]");
+    world.assert_issue("1", "waiting", "cycle");
+    world.assert_issue("3", "waiting", "99");
+    assert_eq!(world.run().exits(0).json()["left"].as_array().unwrap().len(), 3);
+    world.towpath(&["issue", "add", "Late", "--after", "98"]).exits(2).says("98");
+}
+
+#[test]
+fn a_long_chain_of_dependencies_is_followed() {
+    let world = World::new();
+    ticket(&world, "1", "");
+    (2..=30).for_each(|id| ticket(&world, &id.to_string(), &format!("deps: [{}]", id - 1)));
+    world.assert_issue("30", "waiting", "29");
+}
+
+#[test]
+fn a_dependant_of_a_parked_issue_waits_until_that_is_closed() {
+    let world = World::new();
+    world.agent(
+        r#"if [ "$id" = 1 ]; then echo '<promise>BLOCKED</promise>'; else put work x; finish; fi"#,
+    );
+    world.add("One");
+    world.towpath(&["issue", "add", "Two", "--after", "1"]).exits(0);
+    world.run().exits(1);
+    world.assert_issue("2", "waiting", "1");
+    world.towpath(&["issue", "close", "1"]).exits(0);
+    world.run().exits(0);
+    assert_eq!(world.starts(), "1 2");
+}
+
+#[test]
+fn a_ticket_that_takes_a_deleted_ones_id_inherits_nothing() {
+    let world = World::new();
+    world.agent(r#"if [ "$round" = 1 ]; then put old x; echo '<promise>BLOCKED</promise>'; else put new x; finish; fi"#);
+    world.add("Old");
+    world.run().exits(1);
+    world.sh("rm .red/tickets/1.md");
+    world.write(".red/tickets/1.md", "# New\n");
+    world.run().exits(0);
+    assert_eq!(world.landed_files(), "README.md new");
+}
+
+#[test]
+fn a_landed_ticket_that_is_reopened_by_hand_runs_again() {
+    let world = World::new();
+    world.add("One");
+    world.run().exits(0);
+    world.sh("mv .red/tickets/1.done.md .red/tickets/1.md");
+    world.run().exits(0);
+    assert_eq!(world.origin("show main:file-1"), "2");
+}
+
+#[test]
+fn a_demand_is_gated_like_an_issue_and_leaves_the_queue_alone() {
+    let world = World::new();
+    ticket(&world, "1", "labels: [priority:urgent]");
+    world.set("reseed.afk.gate_budget", json!(0));
+    world.agent(r#"if [ "$round" = 1 ]; then put bad x; else git mv bad good; git commit -qm Mend; fi; finish"#);
+    let report = world.towpath(&["go", "Tidy up\n\nAll of it.", "--json"]).exits(1).json();
+    let id = report["issues"][0]["id"].as_str().unwrap();
+    assert_has(&world.note(&format!("prompt-{id}-1")), "All of it.");
+    assert_eq!(world.sh("ls .red/tickets"), "1.md");
+    world.sh("rm .red/tickets/1.md");
+    world.towpath(&["requeue", id, "Rename it"]).exits(0);
+    world.run().exits(0);
+    assert_eq!(world.landed_files(), "README.md good");
+}

@@ -1,0 +1,140 @@
+//! What real projects need in a fresh checkout.
+
+use crate::support::process::is_alive;
+use crate::support::{World, assert_has, assert_lacks, json};
+
+#[test]
+fn setup_serves_the_agent_and_the_gates_and_teardown_follows() {
+    let world = World::new();
+    let service = r#"sleep 600 & echo $! > "$HOME/service""#;
+    world.set(
+        "afk.setup",
+        json!(["mkdir -p deps; echo x > deps/lib; echo touched >> README.md", service]),
+    );
+    world.set(
+        "afk.teardown",
+        json!([
+            r#"kill -0 "$(cat "$HOME/service")" && echo "slot $RED_AFK_SLOT" >> "$HOME/torn-down""#
+        ]),
+    );
+    world.check(r#"test -e deps/lib && kill -0 "$(cat "$HOME/service")""#);
+    world.agent("cp deps/lib work; git add -A; git commit -qm Work; finish");
+    world.add("One");
+    world.run().exits(0);
+    assert_eq!(world.origin("diff --name-only main^ main"), "work");
+    assert_eq!(world.note("torn-down"), "slot 0");
+    assert!(!is_alive(&world.note("service")));
+}
+
+#[test]
+fn a_failing_setup_is_an_environment_error_before_any_agent_starts() {
+    let world = World::new();
+    world.set("afk.setup", json!(["echo 'registry is down' >&2; exit 7"]));
+    world.add("One");
+    world.add("Two");
+    world.run().exits(2).says("exited with status 7").says("\nregistry is down");
+    assert_eq!(world.starts(), "");
+    world.assert_issue("1", "ready", "");
+
+    world.set("afk.setup", json!(["true"]));
+    world.commit(&[("newer", "")]);
+    world.agent(r#"put "file-$id" "$(git log --format=%s | head -1)"; finish"#);
+    world.run().exits(0);
+    assert_eq!(world.origin("show main:file-1"), "Change");
+}
+
+#[test]
+fn a_change_that_breaks_setup_is_the_agents_to_mend() {
+    let world = World::new();
+    world.set(
+        "afk.setup",
+        json!(["if [ -e broken-manifest ]; then echo 'cannot resolve'; exit 1; fi"]),
+    );
+    world.agent(
+        r#"case $round in
+        1) put broken-manifest x; echo '<promise>BLOCKED</promise>' ;;
+        2) git mv broken-manifest manifest; git commit -qm Mend; finish ;;
+        esac"#,
+    );
+    world.add("One");
+    world.run().exits(1);
+    world.towpath(&["requeue", "1"]).exits(0);
+    world.run().exits(0).says("with this change, the set-up command");
+    assert_eq!(world.landed_files(), "README.md manifest");
+}
+
+#[test]
+fn copied_files_are_there_never_land_and_are_masked() {
+    let world = World::new();
+    world.write(".env", "API_KEY=\"s3cret-value\"\r\nPORT=3000\r\n");
+    world.write("certs/dev.pem", "a-line-of-a-private-key\n");
+    world.set("afk.copy", json!([".env*", "certs/", "absent"]));
+    world.check("cat .env certs/dev.pem; test ! -e bad");
+    world.agent(
+        r#"cat .env certs/dev.pem; case $round in
+        1) git add -f .env; git commit -qm Leak; git rm -q --cached .env; put work x ;;
+        2) git reset -q main; touch bad; git add -A; git commit -qm Work ;;
+        3) git rm -q bad; git commit -qm Mend ;;
+        esac; finish"#,
+    );
+    world.add("One");
+    let run = world.run().exits(0).says("`absent` in `afk.copy` matches nothing");
+    assert_has(&world.note("prompt-1-2"), ".env is listed in `afk.copy`, and was committed");
+    assert_eq!(world.origin("log --format= --name-only main -- .env certs"), "");
+    let log = world.towpath(&["logs", "1"]).stdout;
+    assert_has(&log, "API_KEY=\"[masked]\"\nPORT=3000");
+    for text in [
+        log,
+        run.stderr,
+        world.read(".red/tickets/1.done.md"),
+        world.note("prompt-1-3"),
+        world.sh("cat .git/towpath/ledger*"),
+    ] {
+        ["s3cret-value", "a-line-of-a-private-key"]
+            .iter()
+            .for_each(|secret| assert_lacks(&text, secret));
+    }
+    world.set("afk.copy", json!(["../home/.gitconfig"]));
+    world.run().exits(2).says("is not a path within the checkout");
+}
+
+#[test]
+fn what_the_agent_leaves_uncommitted_is_saved_here_and_never_pushed() {
+    let world = World::new();
+    world.agent("put work x; echo TOKEN=1 > .env; mkdir build; echo binary > build/out; finish");
+    world.add("One");
+    world.run().exits(0);
+    assert_eq!(
+        (world.saved("1", ".env").as_str(), world.saved("1", "build/out").as_str()),
+        ("TOKEN=1", "binary")
+    );
+    assert_has(
+        &world.read(".red/tickets/1.done.md"),
+        "Not committed, so not landed: .env, build/out",
+    );
+    assert_eq!(
+        world.origin("log --all --format= --name-only").replace('\n', " "),
+        "work README.md"
+    );
+    assert_eq!(world.origin("fsck --unreachable"), "");
+}
+
+#[test]
+fn a_folder_beside_the_checkout_is_found_and_left_alone() {
+    let world = World::new();
+    world.write("../shared-lib/version", "7\n");
+    world.commit(&[("deps.toml", "lib = { path = \"../shared-lib\" }\n")]);
+    world.agent(r#"put version "$(cat ../shared-lib/version) $(basename "$PWD") $(git branch --show-current)"; finish"#);
+    world.add("Use the lib!");
+    world.run().exits(0);
+    assert_eq!(world.origin("show main:version"), "7 project afk/1-use-the-lib");
+    assert_eq!(world.read("../shared-lib/version"), "7\n");
+}
+
+#[test]
+fn workspaces_may_not_lie_inside_the_checkout() {
+    let mut world = World::new();
+    world.sh("mv ../towpath .red/home");
+    world.env.insert("TOWPATH_HOME", ".red/home".into());
+    world.run().exits(2).says("inside the checkout");
+}
