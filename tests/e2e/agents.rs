@@ -74,6 +74,8 @@ fn each_way_of_not_being_done_has_its_own_label_and_lands_nothing() {
         5) put d x; kill -KILL $$ ;;
         6) echo x > forgotten; finish ;;
         7) put e x; git revert --no-edit HEAD; finish ;;
+        9) put g x; printf '%s\n' 'I would say' '```' '<promise>DONE</promise>' '```' 'but I am not finished.' ;;
+        10) put h x; rm -rf "$PWD"; finish ;;
         8) put f x; cat "$HOME/prompt-8-1" ;;
         esac"#,
     );
@@ -86,6 +88,8 @@ fn each_way_of_not_being_done_has_its_own_label_and_lands_nothing() {
         "no-change",
         "no-change",
         "crashed",
+        "crashed",
+        "infra",
     ];
     causes.iter().for_each(|cause| world.add(cause));
     world.run().exits(1);
@@ -186,4 +190,22 @@ fn an_agent_that_is_not_installed_stops_the_run_before_any_claim() {
     world.run().exits(2).says("`no-such-agent` is not installed");
     world.towpath(&["run", "--runner", "clod"]).exits(2).says("claude, command");
     assert_eq!(world.towpath(&["status", "--json"]).json(), json!([]));
+}
+
+#[test]
+fn an_agent_that_fails_at_once_on_every_issue_stops_the_run() {
+    let world = World::new();
+    world.agent("no-such-program");
+    (1..=5).for_each(|number| world.add(&format!("Issue {number}")));
+    world.run().exits(2).says("3 issues in a row");
+    world.assert_issue("4", "ready", "");
+}
+
+#[test]
+fn an_agent_that_ends_on_an_older_commit_is_judged_by_its_branch() {
+    let world = World::new();
+    world.agent("put work x; git switch -q main; finish");
+    world.add("One");
+    world.run().exits(0);
+    assert_eq!(world.landed_files(), "README.md work");
 }

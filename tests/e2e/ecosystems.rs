@@ -130,3 +130,15 @@ fn a_missing_toolchain_cannot_run() {
     world.assert_issue("1", "parked", "`go` is not installed");
     assert_eq!(world.starts(), "1");
 }
+
+#[test]
+fn python_tests_the_workspace_and_not_an_editable_install_of_the_primary_checkout() {
+    let world = World::new();
+    world.sh(r#"site=$(python3 -m site --user-site); mkdir -p "$site"; echo "$PWD/src" > "$site/sums.pth""#);
+    let files = [
+        ("src/sums.py", "TWO = 2\n"),
+        ("tests/test_sums.py", "import sums\n\ndef test_two():\n    assert sums.TWO == 2\n"),
+    ];
+    let story = ["TWO = 1 + 2", "assert 3 == 2", "TWO = 1 + 1"];
+    corrects(&world, &files, "src/sums.py", story, "env PYTHONPATH=src python3 -m pytest");
+}

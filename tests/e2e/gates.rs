@@ -25,7 +25,7 @@ fn corrections_run_out_and_guidance_starts_them_again() {
     assert_eq!((world.starts().as_str(), world.saved("1", "bad").as_str()), ("1 1 1", "3"));
 
     world.run().exits(0);
-    world.towpath(&["requeue", "1", "Rename it"]).exits(0);
+    world.towpath(&["requeue", "1", "-m", "Rename it"]).exits(0);
     world.run().exits(0);
     assert_eq!(
         (world.starts().as_str(), world.landed_files().as_str()),
@@ -180,5 +180,59 @@ fn gate_run_judges_a_branch_and_touches_nothing() {
     assert_eq!(
         world.sh("git for-each-ref refs/towpath/issues; find ../towpath/workspaces -mindepth 2"),
         ""
+    );
+}
+
+#[test]
+fn a_tool_that_only_the_change_calls_is_the_agents_to_correct() {
+    let world = World::new();
+    world.commit(&[("check.sh", "echo fine\n")]);
+    world.check("sh check.sh");
+    world.agent(r#"if [ "$round" = 1 ]; then put check.sh 'ecoh finer'; else put check.sh 'echo finer'; fi; finish"#);
+    world.add("One");
+    world.run().exits(0);
+    assert_has(&world.note("prompt-1-2"), "ecoh");
+}
+
+#[test]
+fn a_check_that_is_killed_once_costs_no_round() {
+    let world = World::new();
+    world.check(r#"[ -e "$HOME/once" ] || { touch "$HOME/once"; kill -KILL $$; }"#);
+    world.add("One");
+    world.run().exits(0);
+    assert_eq!(world.starts(), "1");
+}
+
+#[test]
+fn work_that_a_person_has_mended_lands_with_no_agent() {
+    let world = World::new();
+    world.set("reseed.afk.gate_budget", json!(0));
+    world.agent("put bad x; finish");
+    world.add("One");
+    world.add("Two");
+    world.run().exits(1);
+    for id in ["1", "2"] {
+        let issue = world.issue(id);
+        world.sh(&format!(
+            "cd {}; rm bad; touch good-{id}; git add -A; git commit -qm Mend",
+            issue["workspace"]
+        ));
+    }
+    world.towpath(&["requeue", "1", "3"]).exits(2);
+    world.assert_issue("1", "parked", "");
+    world.towpath(&["requeue", "1", "2"]).exits(0);
+    world.run().exits(0);
+    assert_eq!(
+        (world.starts().as_str(), world.landed_files().as_str()),
+        ("1 2", "README.md good-1 good-2")
+    );
+}
+
+#[test]
+fn a_setting_of_a_gate_that_is_left_out_is_named() {
+    let world = World::new();
+    world.set("gates", json!(["protected-paths"]));
+    world.run().exits(2).says(
+        "`plugins.dev.afk.backpressure` has no effect, as `commands` is not among the `gates`",
     );
 }

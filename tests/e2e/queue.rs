@@ -113,7 +113,39 @@ fn a_demand_is_gated_like_an_issue_and_leaves_the_queue_alone() {
     assert_has(&world.note(&format!("prompt-{id}-1")), "All of it.");
     assert_eq!(world.sh("ls .red/tickets"), "1.md");
     world.sh("rm .red/tickets/1.md");
-    world.towpath(&["requeue", id, "Rename it"]).exits(0);
+    world.towpath(&["requeue", id, "-m", "Rename it"]).exits(0);
     world.run().exits(0);
     assert_eq!(world.landed_files(), "README.md good");
+}
+
+/// Runs `edit` while the agent is in its first round on ticket 1.
+fn edited_meanwhile(edit: &str) -> World {
+    let world = World::new();
+    ticket(&world, "1", "");
+    world.agent(r#"put work "$round"; mark began; await edited; finish"#);
+    let run = world.start(&["run"]);
+    world.await_note("began");
+    world.sh(&format!("cd .red/tickets; {edit}; touch ~/edited"));
+    run.wait().exits(0);
+    world
+}
+
+#[test]
+fn an_edit_during_the_last_round_buys_another_under_either_name() {
+    for edit in ["echo 'Also this.' >> 1.wip.md", "printf '# Ticket 1\\nAlso this.' > 1.md"] {
+        let world = edited_meanwhile(edit);
+        assert_has(&world.note("prompt-1-2"), "Also this.");
+        assert_eq!(world.origin("show main:work"), "2");
+        assert_eq!(world.sh("ls .red/tickets"), "1.done.md");
+    }
+}
+
+#[test]
+fn a_label_that_holds_an_issue_back_does_so_while_it_runs() {
+    let world = edited_meanwhile("sed -i 's/running/wontfix/' 1.wip.md");
+    world.assert_issue("1", "waiting", "wontfix");
+    assert_eq!(world.landed_files(), "README.md");
+    world.sh("sed -i s/wontfix// .red/tickets/1.md");
+    world.run().exits(0);
+    assert_eq!((world.starts().as_str(), world.landed_files().as_str()), ("1", "README.md work"));
 }

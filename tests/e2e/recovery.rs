@@ -108,6 +108,11 @@ fn a_kill_while_the_gates_run_gives_the_agents_files_back() {
 
 #[test]
 fn a_push_that_arrived_just_before_a_crash_is_known_by_ancestry() {
+    crash_after_the_push(false);
+    crash_after_the_push(true);
+}
+
+fn crash_after_the_push(is_requeued: bool) {
     let world = World::new();
     let hook = r#"rm "$0"; touch "$HOME/pushed"; while [ ! -e "$HOME/killed" ] && [ -d "$HOME" ]; do sleep 0.05; done"#;
     world.write_script("../origin.git/hooks/post-receive", hook);
@@ -119,6 +124,9 @@ fn a_push_that_arrived_just_before_a_crash_is_known_by_ancestry() {
     let ours = world.origin("rev-parse main");
     world.commit(&[("later", "")]);
     world.check("false");
+    if is_requeued {
+        world.towpath(&["requeue", "1"]).exits(0);
+    }
 
     assert_eq!(world.run().exits(0).json()["issues"][0]["commit"], ours);
     world.assert_issue("1", "closed", "");
@@ -178,10 +186,19 @@ fn a_fresh_requeue_starts_from_the_trunk_and_keeps_all_of_the_old_work() {
 #[test]
 fn a_workspace_that_holds_another_repository_is_never_removed() {
     let world = World::new();
-    world.agent("put work x; git init -q nested; echo precious > nested/file; finish");
-    world.add("One");
+    world.commit(&[(".gitignore", "/ignored\n")]);
+    world.agent(
+        r#"put "work-$id" x; if [ "$id" = 1 ]; then git init -q nested; echo precious > nested/file
+        else git worktree add -q --detach ignored/tree; echo precious > ignored/tree/file; fi; finish"#,
+    );
+    world.add("Nested");
+    world.add("Worktree");
     world.run().exits(0).says("its workspace is kept in");
     assert_eq!(world.sh("cat ../towpath/workspaces/*/1.kept-*/project/nested/file"), "precious");
+    assert_eq!(
+        world.sh("cat ../towpath/workspaces/*/2.kept-*/project/ignored/tree/file"),
+        "precious"
+    );
 }
 
 #[test]
@@ -193,4 +210,31 @@ fn an_agent_that_deletes_its_git_directory_loses_no_file() {
     world.towpath(&["requeue", "1"]).exits(0);
     world.run().exits(0);
     assert_eq!(world.landed_files(), "README.md work");
+}
+
+#[test]
+fn what_a_killed_setup_left_is_not_taken_for_the_agents_work() {
+    let world = World::new();
+    world.set("afk.setup", json!([r#"touch made; echo x >> README.md; [ -e "$HOME/began" ] || { touch "$HOME/began"; sleep 600; }"#]));
+    world.check("test -e made");
+    world.agent("touch work; git add -A; git commit -qm Work; finish");
+    world.add("One");
+    let run = world.start(&["run"]);
+    world.await_note("began");
+    run.kill_with_children();
+    world.run().exits(0);
+    assert_eq!(world.origin("diff --name-only main^ main"), "work");
+}
+
+#[test]
+fn a_workspace_that_cannot_be_swept_holds_up_no_other_issue() {
+    let world = World::new();
+    world.sh("touch .git/packed-refs.lock");
+    for title in ["One", "Two"] {
+        world.add(title);
+        world.run().exits(0).says("is not removed yet");
+    }
+    world.sh("rm .git/packed-refs.lock");
+    world.run().exits(0);
+    assert_eq!(world.sh("git for-each-ref refs/towpath/issues"), "");
 }

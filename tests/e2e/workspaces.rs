@@ -22,7 +22,11 @@ fn setup_serves_the_agent_and_the_gates_and_teardown_follows() {
     world.add("One");
     world.run().exits(0);
     assert_eq!(world.origin("diff --name-only main^ main"), "work");
-    assert_eq!(world.note("torn-down"), "slot 0");
+    assert_eq!(
+        world.note("torn-down"),
+        "slot 0\nslot 0",
+        "once for the agent and once for the gates"
+    );
     assert!(!is_alive(&world.note("service")));
 }
 
@@ -112,10 +116,7 @@ fn what_the_agent_leaves_uncommitted_is_saved_here_and_never_pushed() {
         &world.read(".red/tickets/1.done.md"),
         "Not committed, so not landed: .env, build/out",
     );
-    assert_eq!(
-        world.origin("log --all --format= --name-only").replace('\n', " "),
-        "work README.md"
-    );
+    assert_eq!(world.origin("log --all --format= --name-only | sort | xargs"), "README.md work");
     assert_eq!(world.origin("fsck --unreachable"), "");
 }
 
@@ -137,4 +138,42 @@ fn workspaces_may_not_lie_inside_the_checkout() {
     world.sh("mv ../towpath .red/home");
     world.env.insert("TOWPATH_HOME", ".red/home".into());
     world.run().exits(2).says("inside the checkout");
+}
+
+#[test]
+fn gates_are_set_up_afresh_for_the_commit_that_they_judge() {
+    let world = World::new();
+    world.commit(&[("source", "good\n"), (".gitignore", "/out\n")]);
+    world.set("afk.setup", json!(["mkdir -p out config; cp source out/built; touch config/local; ! grep unbuildable source"]));
+    world.check("grep good out/built && test ! -e out/patch");
+    world.agent(
+        r#"touch out/patch; case $round in
+        1) put source wrong ;;
+        2) put source unbuildable ;;
+        3) echo 'good again' > source; touch config/app; git add -A; git commit -qm Mend ;;
+        esac; finish"#,
+    );
+    world.add("One");
+    world.run().exits(0);
+    assert_has(&world.note("prompt-1-3"), "the set-up command");
+    assert_eq!(world.origin("diff --name-only main^ main"), "config/app\nsource");
+}
+
+#[test]
+fn a_setup_that_needs_a_newer_trunk_holds_up_only_the_old_issue() {
+    let world = World::new();
+    world.agent(
+        r#"put "file-$id" "$round"; [ -e "$HOME/later" ] || kill -INT $PPID; sleep 0.5; finish"#,
+    );
+    world.add("Old");
+    world.run().exits(130);
+    world.mark("later");
+    world.commit(&[("setup.sh", "")]);
+    world.set("afk.setup", json!(["sh setup.sh"]));
+    world.add("New");
+    world.run().exits(1);
+    world.assert_issue("1", "parked", "old trunk commit");
+    world.towpath(&["requeue", "1"]).exits(0);
+    world.run().exits(0);
+    assert_eq!(world.landed_files(), "README.md file-1 file-2 setup.sh");
 }

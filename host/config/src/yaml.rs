@@ -46,7 +46,12 @@ impl Document {
         let events = Parser::new_from_str(text.trim_start_matches('\u{feff}')).map(|event| {
             event.map_err(|error| {
                 let place = Place::File(error.marker().line(), error.marker().col() + 1);
-                ConfigError::new(&place, format!("malformed YAML: {}", error.info()))
+                let error = ConfigError::new(&place, format!("malformed YAML: {}", error.info()));
+                if error.message.contains("anchor") {
+                    error.with_hint("put text that starts with `*` or `&` in quotes")
+                } else {
+                    error
+                }
             })
         });
         let mut reader = Reader { events, anchors: HashMap::new(), copied_bytes: 0 };

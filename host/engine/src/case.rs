@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use towpath_registry::Point;
 use towpath_runtime::contract::issues::{Issue, IssueState};
-use towpath_runtime::contract::workflow::{Action, Event, Release, Turn};
+use towpath_runtime::contract::rounds::Outcome;
+use towpath_runtime::contract::verdicts::Verdict;
+use towpath_runtime::contract::workflow::{Action, Ending, Event, Release, Turn};
 
 use crate::key::nonce;
 use crate::ledger::{self, Ledger, Phase, Record};
@@ -195,7 +197,7 @@ impl<'a> Case<'a> {
 
     /// Records the outcome of the action in hand.
     pub fn complete(&mut self, event: Event) -> Result<()> {
-        self.record.is_faulted |= matches!(event, Event::Faulted(_));
+        self.record.is_faulted = points_beyond_the_issue(&event);
         self.record.actions.clear();
         self.record.event = Some(event);
         self.save()
@@ -297,13 +299,35 @@ impl<'a> Case<'a> {
         self.step(why)
     }
 
-    /// Removes the workspace of an issue that is over, if that is due.
-    pub fn sweep(&mut self) -> Result<()> {
+    /// Removes the workspace of an issue that is over, if that is due. If it cannot, the next run tries.
+    pub fn sweep(&mut self) {
         if self.record.needs_sweep {
-            crate::workspace::retire(self)?;
-            self.record.needs_sweep = false;
-            self.save()?;
+            let swept = crate::workspace::retire(self).and_then(|()| {
+                self.record.needs_sweep = false;
+                self.save()
+            });
+            if let Err(error) = swept {
+                tracing::warn!("the workspace of issue {} is not removed yet: {error}", self.id());
+            }
         }
-        Ok(())
+    }
+}
+
+/// Whether an event tells of a broken tool or service more than of the issue.
+fn points_beyond_the_issue(event: &Event) -> bool {
+    match event {
+        Event::Faulted(_) => true,
+        Event::Gated(report) | Event::BaseGated(report) => report
+            .judgements
+            .iter()
+            .any(|judgement| matches!(judgement.verdict, Verdict::CannotRun(_))),
+        Event::RoundEnded(report) => match report.ending {
+            Ending::Finished(Outcome::ServerFault(_)) => true,
+            Ending::Finished(Outcome::Crashed(_)) => {
+                !report.changed && report.modified.is_empty() && report.untracked.is_empty()
+            }
+            _ => false,
+        },
+        _ => false,
     }
 }

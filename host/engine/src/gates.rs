@@ -51,6 +51,21 @@ impl<'a> Gates<'a> {
         short_hash(format!("{allows_ungated}{}", described.collect::<String>()).as_bytes())
     }
 
+    /// Warns of each setting that only a gate which is left out would read.
+    pub fn warn_of_idle_settings(&self) {
+        let (settings, all) = (self.project.settings(), self.project.catalog.packages());
+        for (path, _) in settings.configured() {
+            let reads = |package: &&Package| package.manifest.settings.contains_key(path);
+            let gate = all.iter().filter(|package| package.points == [Point::Gate]).find(reads);
+            if let Some(gate) = gate.filter(|_| !self.packages.iter().any(reads)) {
+                tracing::warn!(
+                    "`plugins.{path}` has no effect, as `{}` is not among the `gates`",
+                    gate.name_as(Point::Gate)
+                );
+            }
+        }
+    }
+
     fn describe(&self, package: &Package, base: &str) -> Result<Description> {
         Ok(self.project.runtime.gate(package)?.describe(base)?)
     }

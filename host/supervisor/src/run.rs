@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, SyncSender};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, WaitId, WaitIdOptions};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
 use crate::Stop;
 use crate::tree::{self, MARK, Tree};
@@ -34,7 +34,7 @@ pub struct Launch {
     /// Written to its standard input, which is then closed.
     pub input: Vec<u8>,
     /// Marks all that it starts, for [`end_all`](crate::end_all). With none, nothing that it
-    /// leaves behind is looked for, and it may outlive this process.
+    /// leaves behind is looked for.
     pub label: Option<String>,
     /// Whether what it leaves running may go on, as a set-up command's database must.
     pub leaves_services: bool,
@@ -164,13 +164,16 @@ pub fn run(
     while open_streams > 0 && !patience.is_zero() {
         let asked = Instant::now();
         let message = messages.recv_timeout(patience);
-        patience = patience.saturating_sub(asked.elapsed());
+        let waited = asked.elapsed();
         match message {
             Ok(Message::Output(channel, bytes)) => _ = read(channel, &bytes),
             Ok(Message::Closed) => open_streams -= 1,
             Ok(Message::Exited) => {}
             Err(_) => break,
         }
+        // A slow reader loses no output, unless a service may be writing without end.
+        patience =
+            patience.saturating_sub(if launch.leaves_services { asked.elapsed() } else { waited });
     }
     Ok(imposed.unwrap_or(status.into()))
 }
@@ -187,20 +190,19 @@ fn spawn(launch: &Launch, mark: &str) -> io::Result<Child> {
     }
     command.stdin(if launch.input.is_empty() { Stdio::null() } else { Stdio::piped() });
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
-    detach(&mut command, launch.label.is_some());
+    // Git has no label, and clears its locks if it is given the chance.
+    detach(&mut command, Some(if launch.label.is_some() { Signal::KILL } else { Signal::TERM }));
     command.spawn()
 }
 
 /// Gives the child a session of its own, so that it has no terminal to prompt on and Ctrl-C
 /// reaches only us.
 #[allow(unsafe_code)]
-pub(crate) fn detach(command: &mut Command, dies_with_us: bool) {
+pub(crate) fn detach(command: &mut Command, when_we_die: Option<Signal>) {
     let prepare = move || {
         rustix::process::setsid()?;
         #[cfg(target_os = "linux")]
-        if dies_with_us {
-            rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
-        }
+        rustix::process::set_parent_process_death_signal(when_we_die)?;
         Ok(())
     };
     // SAFETY: `prepare` makes only system calls, which is allowed between fork and exec.

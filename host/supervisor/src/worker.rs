@@ -29,7 +29,7 @@ impl Worker {
         let program = std::env::current_exe().ok().filter(|path| path.exists());
         let mut command = Command::new(program.unwrap_or_else(|| "/proc/self/exe".into()));
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
-        detach(&mut command, false);
+        detach(&mut command, None);
         let mut child = command.spawn()?;
         let mut lifeline = child.stdin.take();
         if let Some(input) = &mut lifeline {

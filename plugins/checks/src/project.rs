@@ -188,6 +188,8 @@ impl Project {
         } else {
             ("", "python3")
         };
+        // An editable install would otherwise import the package from the user's own checkout.
+        let own_code = if self.has("src") { "env PYTHONPATH=src " } else { "" };
         let checks = [
             (
                 self.has("mypy.ini") || self.has(".mypy.ini") || settings.contains("[tool.mypy]"),
@@ -197,7 +199,7 @@ impl Project {
                 self.has("ruff.toml") || self.has(".ruff.toml") || settings.contains("[tool.ruff"),
                 format!("{tool}ruff check ."),
             ),
-            (has_tests, format!("{python} -m pytest")),
+            (has_tests, format!("{own_code}{python} -m pytest")),
         ];
         Ok(checks
             .iter()

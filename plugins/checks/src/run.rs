@@ -30,6 +30,10 @@ pub fn run_in_order(commands: Vec<(String, Command)>, if_none: &str) -> Result<V
                 continue;
             }
             Exit::Code(code) => format!("exited with status {code}"),
+            // These come from outside, as when the machine runs out of memory.
+            Exit::Signal(signal @ (9 | 15)) => {
+                return Ok(Verdict::CannotRun(format!("`{name}` was killed by signal {signal}")));
+            }
             Exit::Signal(signal) => format!("was ended by signal {signal}"),
             Exit::TimedOut(seconds) => format!("did not finish within {seconds} s"),
         };

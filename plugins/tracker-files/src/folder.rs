@@ -165,9 +165,21 @@ impl TicketId {
         unless(ErrorKind::NotFound, files::read(&self.claim_path(), 1024))
     }
 
-    pub fn is_held_by(&self, token: &str) -> Result<bool> {
-        Ok(self.holder()?.is_some_and(|holder| holder == token.as_bytes())
-            && self.exists(IssueState::Claimed)?)
+    /// Whether `token` holds the claim. If so, takes in what an editor has saved under the old name.
+    pub fn renew(&self, token: &str) -> Result<bool> {
+        let is_held = self.holder()?.is_some_and(|holder| holder == token.as_bytes())
+            && self.exists(IssueState::Claimed)?;
+        if is_held && !self.is_one_text(&[IssueState::Open, IssueState::Claimed]) {
+            let (saved, claimed) = (self.path(IssueState::Open), self.path(IssueState::Claimed));
+            let old = format!("{FOLDER}/.{self}.replaced");
+            files::write(&old, &self.bytes(IssueState::Claimed)?.unwrap_or_default())?;
+            files::rename(&saved, &claimed)?;
+            log::write(
+                log::Level::Warn,
+                &format!("{saved} now replaces {claimed}, whose text is in {old}"),
+            );
+        }
+        Ok(is_held)
     }
 
     /// The link to `.wip.md` picks the winner. The claim file, written first, lets that winner

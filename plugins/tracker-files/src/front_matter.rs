@@ -64,7 +64,7 @@ impl FrontMatter {
             }
             if !entry.is_flat {
                 return Err(flaw(format!(
-                    "`{key}` must be a list of words, as in `{key}: [a, b]`"
+                    "`{key}` must be a list of words, as in `{key}: [a, b:c]`, with no space after a colon"
                 )));
             }
             match key {

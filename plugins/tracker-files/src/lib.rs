@@ -76,7 +76,7 @@ impl Tracker for Files {
     }
 
     fn renew(id: String, token: String) -> Result<bool> {
-        TicketId::parse(&id)?.is_held_by(&token)
+        TicketId::parse(&id)?.renew(&token)
     }
 
     fn release(id: String, token: Option<String>) -> Result<()> {

@@ -1,6 +1,6 @@
 //! What follows each event in an issue's life.
 
-use towpath_sdk::gate::{Judgement, Verdict};
+use towpath_sdk::gate::{Failure, Finding, Judgement, Verdict};
 use towpath_sdk::issues::{Amendment, Blocker, BlockerChange, Issue};
 use towpath_sdk::rounds::{Assignment, Outcome, Purpose};
 use towpath_sdk::workflow::{
@@ -11,7 +11,7 @@ use towpath_sdk::{Error, Result};
 use crate::labels::{self, BLOCKED, HUMAN, READY, RUNNING};
 use crate::notes::{self, gist, quoted, some_of};
 use crate::queue;
-use crate::state::{Stage, State};
+use crate::state::{self, Stage, State};
 
 /// How many attempts each cause of failure allows. A cap of 1 means no retry.
 pub struct Caps {
@@ -102,7 +102,8 @@ impl Attempt<'_> {
         let (cap, stop) = match report.ending {
             Ending::Finished(Outcome::Done(ref account)) => return self.done(account, &report),
             Ending::Finished(Outcome::Blocked(reason)) => {
-                let summary = format!("the agent is blocked: {}", gist(&reason));
+                let why = if reason.trim().is_empty() { "it gave no reason" } else { &reason };
+                let summary = format!("the agent is blocked: {}", gist(why));
                 (1, Stop::new("spec", summary, "answer it in the issue").with(quoted(&reason)))
             }
             Ending::Finished(Outcome::Silent(words)) => {
@@ -179,7 +180,7 @@ impl Attempt<'_> {
             match &judgement.verdict {
                 Verdict::Pass(_) | Verdict::Skip(_) => {}
                 Verdict::Hold(why) => holds.push(why.as_str()),
-                Verdict::CannotRun(why) => return self.cannot_run(&judgement.gate, why),
+                Verdict::CannotRun(why) => return self.cannot_run(judgement, why),
                 Verdict::Fail(failure) if judgement.judges_tree && failure.signature.is_some() => {
                     return self.begin(Stage::GateBase(judgement.clone()));
                 }
@@ -193,10 +194,18 @@ impl Attempt<'_> {
         self.begin(Stage::Land)
     }
 
-    fn cannot_run(&mut self, gate: &str, why: &str) -> Vec<Action> {
+    fn cannot_run(&mut self, judgement: &Judgement, why: &str) -> Vec<Action> {
         if self.state.count("validation-infra") < self.caps.validation_infra {
             return self.begin(Stage::Gate);
         }
+        // The change itself may call a tool that does not exist.
+        if judgement.judges_tree {
+            return self.begin(Stage::GateBase(judgement.clone()));
+        }
+        self.park_unjudged(&judgement.gate, why)
+    }
+
+    fn park_unjudged(&mut self, gate: &str, why: &str) -> Vec<Action> {
         self.state.stage = Stage::Gate;
         let summary = format!("gate `{gate}` cannot run: {}", gist(why));
         self.park(
@@ -222,6 +231,13 @@ impl Attempt<'_> {
                 let stop = Stop::new("validation", summary, "repair the trunk");
                 Ok(self.park(stop.with(notes::findings(&failed))))
             }
+            (Verdict::CannotRun(why), Some(Verdict::Pass(_))) => {
+                let summary = "it runs on the base, and cannot run with this change".into();
+                let failure =
+                    Failure { summary, findings: vec![Finding::error(why)], signature: None };
+                Ok(self.correct(Judgement { verdict: Verdict::Fail(failure), ..failed }))
+            }
+            (Verdict::CannotRun(why), _) => Ok(self.park_unjudged(&failed.gate, why)),
             _ => Ok(self.correct(failed)),
         }
     }
@@ -296,9 +312,12 @@ impl Attempt<'_> {
             stage => stage,
         };
         let then = match then {
-            Stage::Round(Purpose::Correct(failed)) => Stage::Round(Purpose::Correct(failed)),
             // Finished work is only gated again, unless a person has something to say about it.
-            Stage::Gate | Stage::GateBase(_) | Stage::Land if guidance.is_none() => Stage::Gate,
+            Stage::Gate | Stage::GateBase(_) | Stage::Land | Stage::Round(Purpose::Correct(_))
+                if guidance.is_none() =>
+            {
+                Stage::Gate
+            }
             _ => Stage::Round(Purpose::Implement),
         };
         self.state.stage = Stage::Update(Box::new(then));
@@ -308,8 +327,25 @@ impl Attempt<'_> {
         vec![self.reopen(note)]
     }
 
-    fn begin(&mut self, stage: Stage) -> Vec<Action> {
+    /// Starts a stage, unless a person has since held the issue back or changed what it asks.
+    fn begin(&mut self, mut stage: Stage) -> Vec<Action> {
+        let text = state::fingerprint(&self.issue);
+        let is_edited = self.state.text_read.is_some_and(|read| read != text);
+        if is_edited && matches!(stage, Stage::Gate | Stage::Land) {
+            self.state.previous_failure =
+                Some("The issue was edited after the last round. Read it again.".into());
+            stage = Stage::Round(Purpose::Implement);
+        }
         self.state.stage = stage.clone();
+        if let Some((_, reason)) = queue::hindrance(&self.issue.summary) {
+            let amendment =
+                Amendment { remove_labels: vec![RUNNING.into()], ..Amendment::default() };
+            return vec![Action::Amend(amendment), Action::Release(Release::Wait(reason))];
+        }
+        // A round that only tidies up does not take in an edit.
+        if matches!(stage, Stage::Round(Purpose::Implement | Purpose::Correct(_))) {
+            self.state.text_read = Some(text);
+        }
         vec![match stage {
             Stage::Round(purpose) => Action::Round(Assignment {
                 purpose,
@@ -344,7 +380,7 @@ impl Attempt<'_> {
         self.state.previous_failure = Some(stop.summary.clone());
         if !matches!(self.state.stage, Stage::Update(_)) {
             let then = match self.state.stage.clone() {
-                Stage::GateBase(_) | Stage::Land => Stage::Gate,
+                Stage::GateBase(_) | Stage::Land | Stage::Round(Purpose::Correct(_)) => Stage::Gate,
                 Stage::Round(Purpose::Resolve(_) | Purpose::Commit(_)) => {
                     Stage::Round(Purpose::Implement)
                 }

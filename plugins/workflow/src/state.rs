@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use towpath_sdk::gate::Judgement;
+use towpath_sdk::issues::Issue;
 use towpath_sdk::rounds::Purpose;
 use towpath_sdk::{Error, Result};
 
@@ -30,6 +31,8 @@ pub struct State {
     pub failures: BTreeMap<String, u32>,
     /// Whether the agent was already told to commit what it left.
     pub reminded: bool,
+    /// The issue's text as the agent last read it.
+    pub text_read: Option<u32>,
     pub previous_failure: Option<String>,
     pub guidance: Vec<String>,
     /// The agent's closing words.
@@ -47,6 +50,7 @@ impl Default for State {
             stage: Stage::Round(Purpose::Implement),
             failures: BTreeMap::new(),
             reminded: false,
+            text_read: None,
             previous_failure: None,
             guidance: Vec::new(),
             account: String::new(),
@@ -78,4 +82,10 @@ impl State {
         *failures += 1;
         *failures
     }
+}
+
+/// Differs when the words of an issue's title or body do.
+pub fn fingerprint(issue: &Issue) -> u32 {
+    let words = issue.summary.title.split_whitespace().chain(issue.body.split_whitespace());
+    crc32fast::hash(words.collect::<Vec<_>>().join(" ").as_bytes())
 }

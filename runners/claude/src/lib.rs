@@ -100,7 +100,7 @@ impl Runner for Claude {
         if let Some(ending) = exit.failure() {
             return Outcome::Crashed(format!("Claude Code {ending}\n{}", self.last_stderr));
         }
-        let sentinel = match text.lines().rev().find_map(Sentinel::parse) {
+        let sentinel = match text.lines().fold(None, Sentinel::after_line) {
             Some(Sentinel::Done) if denies_success(&text) => Some(Sentinel::Blocked),
             sentinel => sentinel,
         };

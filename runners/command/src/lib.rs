@@ -26,14 +26,14 @@ impl Runner for Command {
     }
 
     fn read(&mut self, channel: Channel, line: String) -> Vec<Event> {
-        match Sentinel::parse(&line) {
-            Some(sentinel) if channel == Channel::Stdout => self.sentinel = Some(sentinel),
-            _ => {
-                if self.last_lines.len() == KEPT_LINES {
-                    self.last_lines.pop_front();
-                }
-                self.last_lines.push_back(line.chars().take(KEPT_LINE_CHARS).collect());
+        if channel == Channel::Stdout {
+            self.sentinel = Sentinel::after_line(self.sentinel, &line);
+        }
+        if Sentinel::parse(&line).is_none() {
+            if self.last_lines.len() == KEPT_LINES {
+                self.last_lines.pop_front();
             }
+            self.last_lines.push_back(line.chars().take(KEPT_LINE_CHARS).collect());
         }
         vec![Event::Text(line)]
     }

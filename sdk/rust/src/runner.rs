@@ -72,6 +72,11 @@ impl Sentinel {
         }
     }
 
+    /// Follows an answer line by line. A sentinel that a code fence ends was only quoted.
+    pub fn after_line(so_far: Option<Self>, line: &str) -> Option<Self> {
+        Self::parse(line).or(so_far.filter(|_| line.trim() != "```"))
+    }
+
     /// The outcome of an agent that ended well, having said `words` and perhaps a sentinel.
     pub fn outcome(sentinel: Option<Self>, words: String) -> Outcome {
         match sentinel {

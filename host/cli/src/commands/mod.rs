@@ -41,7 +41,7 @@ pub enum Command {
     Logs(logs::LogsArgs),
     /// Let the commit that a gate holds land on the next run
     Approve(approve::ApproveArgs),
-    /// Make a parked issue ready again
+    /// Make parked issues ready again
     Requeue(requeue::RequeueArgs),
     /// Run the gates by hand
     #[command(subcommand)]
@@ -65,7 +65,7 @@ impl Command {
             Self::Status => status::cmd_status(ui),
             Self::Logs(args) => logs::cmd_logs(ui, &args),
             Self::Approve(args) => approve::cmd_approve(ui, &args),
-            Self::Requeue(args) => requeue::cmd_requeue(ui, args),
+            Self::Requeue(args) => requeue::cmd_requeue(ui, &args),
             Self::Plugin(command) => plugin::cmd_plugin(ui, command),
             Self::Worker => ui.write(&towpath_engine::work(EMBEDDED)).map(drop),
         };

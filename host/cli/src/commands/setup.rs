@@ -8,8 +8,7 @@ pub fn cmd_setup(ui: &Ui) -> Result<()> {
     let project = super::any_project()?;
     let plan = SetupPlan::make(&project)?;
     if !plan.files.is_empty() {
-        let proposal =
-            paragraphs([findings(&plan, |severity| severity == "note"), plan.diff.clone()]);
+        let proposal = paragraphs([findings(&plan, |_| true), plan.diff.clone()]);
         ui.confirm(&proposal, &format!("Write {}?", plan.files.join(" and ")))?;
         plan.apply(&project)?;
     }

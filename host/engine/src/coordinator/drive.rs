@@ -46,9 +46,7 @@ impl Coordinator<'_> {
             return Ok(None);
         }
         self.see_through(&mut case)?;
-        if let Err(error) = case.sweep() {
-            tracing::warn!("the workspace of issue {id} is not removed yet: {error}");
-        }
+        case.sweep();
         let Case { issue, record, .. } = case;
         Ok(Some(Driven {
             id: issue.summary.id,
@@ -65,7 +63,7 @@ impl Coordinator<'_> {
     fn claim(&self, case: &mut Case<'_>) -> Result<bool> {
         // A command or a sweep that was cut short is finished first.
         case.settle()?;
-        case.sweep()?;
+        case.sweep();
         if case.record.phase != Phase::Claiming && !case.is_ready()? {
             return Ok(false);
         }
@@ -87,11 +85,7 @@ impl Coordinator<'_> {
                 _ if step > MAX_ACTIONS => return Err(going_in_circles()),
                 _ if self.stop.is_set() => Err(Error::stopped()),
                 Action::Land => self.land(case),
-                _ => self
-                    .trunk
-                    .tip(self.stop)
-                    .and_then(|tip| self.in_worker(case, tip, None))
-                    .map(drop),
+                _ => self.work_on(case),
             };
             let Err(error) = done else { continue };
             if case.record.event.is_some()
@@ -115,6 +109,15 @@ impl Coordinator<'_> {
             }
         }
         Ok(())
+    }
+
+    fn work_on(&self, case: &mut Case<'_>) -> Result<()> {
+        let tip = self.trunk.tip(self.stop)?;
+        // A push that was cut short may have arrived, and the issue been requeued since.
+        if let Some(pushed) = self.pushed_commit(case, &tip) {
+            return self.landed(case, pushed);
+        }
+        self.in_worker(case, tip, None).map(drop)
     }
 
     /// Has a worker do the issue's recorded actions, or gate a candidate.

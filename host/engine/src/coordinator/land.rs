@@ -95,7 +95,8 @@ impl Coordinator<'_> {
                 }
                 Step::HandBack(back) => return self.hand_back(case, back.setback),
                 Step::Landed(issue) if issue == id && is_merged => {
-                    return self.landed(case, &tip, head);
+                    let commit = self.pushed_commit(case, &tip).unwrap_or(head);
+                    return self.landed(case, commit);
                 }
                 Step::Landed(_) => {
                     return Err(refuse("call a change landed that the trunk does not hold"));
@@ -150,15 +151,15 @@ impl Coordinator<'_> {
         }
     }
 
-    fn landed(&self, case: &mut Case<'_>, tip: &str, head: String) -> Result<()> {
-        let commit = match case.record.pushing.clone() {
-            Some(pushed)
-                if self.project.repository().is_ancestor(&pushed, tip).unwrap_or(false) =>
-            {
-                pushed
-            }
-            _ => head,
-        };
+    /// The merge that was last pushed for the issue, if the trunk holds it.
+    pub(super) fn pushed_commit(&self, case: &Case<'_>, tip: &str) -> Option<String> {
+        // One that never arrived may have been pruned.
+        let has_arrived =
+            |commit: &String| self.project.repository().is_ancestor(commit, tip).unwrap_or(false);
+        case.record.pushing.clone().filter(has_arrived)
+    }
+
+    pub(super) fn landed(&self, case: &mut Case<'_>, commit: String) -> Result<()> {
         let branch = self.trunk.destination();
         case.record.step = format!("{commit:.10} on {branch}");
         case.record.landed = Some(commit.clone());

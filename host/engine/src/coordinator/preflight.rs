@@ -39,7 +39,9 @@ pub(crate) fn preflight(
         .into_iter()
         .try_for_each(|package| project.runtime.check(package))?;
     trunk.check()?;
-    let checks = Gates::configured(project)?.checks(&trunk.tip(stop)?)?;
+    let gates = Gates::configured(project)?;
+    gates.warn_of_idle_settings();
+    let checks = gates.checks(&trunk.tip(stop)?)?;
     if checks.is_empty() && !project.get::<bool>("dev.afk.allow_ungated") {
         return Err(Error::usage(format!("no gate checks the code on {}", trunk.name)).with_hint(format!(
             "list your test command in `plugins.dev.afk.backpressure` in {FILE}, or set `afk.allow_ungated: true`"

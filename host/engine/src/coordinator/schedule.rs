@@ -73,7 +73,7 @@ impl Coordinator<'_> {
                     if driven.phase == Phase::Parked && driven.is_faulted { faults + 1 } else { 0 };
                 if faults == MAX_FAULTS_IN_A_ROW {
                     let message = format!(
-                        "{faults} issues in a row were parked through no fault of the agent's"
+                        "{faults} issues in a row were parked because a tool or a service failed"
                     );
                     self.halt(
                         Error::environment(message)

@@ -52,7 +52,10 @@ impl Repository {
             refs.iter().map(|(source, destination, _)| format!("+{source}:{destination}"));
         let fetch =
             self.fetch().config("protocol.file.allow", "always").args([workspace]).args(refspecs);
-        self.write_refs(&fetch)?.checked()?;
+        // Most often it is one workspace's own objects that git refuses.
+        self.write_refs(&fetch)?
+            .checked()
+            .map_err(|error| Error::fault(format!("its work cannot be saved: {error}")))?;
         // A fetch from a shallow workspace can succeed without writing the ref.
         for (_, destination, commit) in refs {
             if self.commit(destination)?.as_deref() != Some(*commit) {

@@ -70,7 +70,8 @@ pub fn run_gates(
         );
     }
     let trunk = Trunk::new(project);
-    let base = here.merge_base(&trunk.tip(stop)?, &head)?;
+    let tip = trunk.tip(stop)?;
+    let base = here.merge_base(&tip, &head)?;
     let base = base.ok_or_else(|| {
         Error::usage(format!("`{revision}` shares no history with {}", trunk.name))
     })?;
@@ -83,7 +84,7 @@ pub fn run_gates(
     };
     let mut workspace = Workspace::scratch(project, purpose(), "afk/gate-run", stop)?;
     let subject = Subject { issue: None, base: base.clone(), head: head.clone() };
-    let judged = judge_commit(project, &mut workspace, &subject, Panel::All, |gate| {
+    let judged = judge_commit(project, &mut workspace, &subject, &tip, Panel::All, |gate| {
         each(gate);
         Ok(())
     });

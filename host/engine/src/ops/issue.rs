@@ -8,6 +8,7 @@ use towpath_runtime::contract::issues::Summary;
 use towpath_runtime::contract::tracker::Draft;
 use towpath_runtime::contract::workflow::Readiness;
 
+use super::status::is_running;
 use super::typed_id;
 use crate::case::Case;
 use crate::ledger::{Ledger, Phase};
@@ -86,13 +87,10 @@ pub fn add_issue(project: &Project, new: NewIssue) -> Result<IssueRow> {
 /// Open issues in the workflow's order, then those that cannot be read, then closed ones if asked.
 pub fn list_issues(project: &Project, include_closed: bool) -> Result<Vec<IssueRow>> {
     let ledger = Ledger::open(project)?;
-    Ok(rows(Plan::make(
+    Ok(rows(
         project,
-        &Tracker::new(project, &ledger),
-        everything(),
-        &[],
-        include_closed,
-    )?))
+        Plan::make(project, &Tracker::new(project, &ledger), everything(), &[], include_closed)?,
+    ))
 }
 
 pub fn show_issue(project: &Project, id: &str) -> Result<IssueDetail> {
@@ -118,7 +116,7 @@ pub fn close_issue(project: &Project, id: &str) -> Result<IssueDetail> {
         && let Some(mut case) = Case::take(project, &id, &Stop::default())?
     {
         case.withdraw("closed by hand")?;
-        case.sweep()?;
+        case.sweep();
     }
     show_issue(project, &id)
 }
@@ -130,11 +128,11 @@ pub(super) fn row_of(
     issue: &Summary,
 ) -> Result<IssueRow> {
     let plan = Plan::of(project, tracker, vec![issue.clone()], Vec::new(), everything())?;
-    let row = rows(plan).into_iter().find(|row| row.id == issue.id);
+    let row = rows(project, plan).into_iter().find(|row| row.id == issue.id);
     row.ok_or_else(|| Error::fault(format!("the workflow gave issue {} no standing", issue.id)))
 }
 
-pub(super) fn rows(plan: Plan) -> Vec<IssueRow> {
+pub(super) fn rows(project: &Project, plan: Plan) -> Vec<IssueRow> {
     let row = |issue: Summary, state, waiting| IssueRow {
         id: issue.id,
         title: issue.title,
@@ -151,7 +149,16 @@ pub(super) fn rows(plan: Plan) -> Vec<IssueRow> {
             Readiness::Waiting => "waiting",
             Readiness::Parked => "parked",
         };
-        Some(row(issues.remove(&standing.id)?, state, standing.reason))
+        let is_abandoned =
+            standing.readiness == Readiness::Running && !is_running(project, &standing.id);
+        let remedy = || {
+            format!(
+                "no run has it; if `towpath run` does not carry on, `towpath requeue {}` frees it",
+                standing.id
+            )
+        };
+        let reason = is_abandoned.then(remedy).or(standing.reason);
+        Some(row(issues.remove(&standing.id)?, state, reason))
     });
     let unreadable = plan.problems.into_iter().map(|problem| IssueRow {
         id: problem.id,

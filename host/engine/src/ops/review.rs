@@ -38,14 +38,22 @@ pub fn approve(project: &Project, id: &str, commit: Option<&str>) -> Result<Appr
     Ok(Approval { issue, commit: held })
 }
 
-/// Makes an issue ready again, with fresh caps. It carries on from its work, unless `is_fresh`.
+/// Makes issues ready again, with fresh caps. Each carries on from its work, unless `is_fresh`.
+///
+/// If any is unknown, closed or running, none is changed.
 pub fn requeue(
     project: &Project,
-    id: &str,
-    guidance: Option<String>,
+    ids: &[String],
+    guidance: Option<&str>,
     is_fresh: bool,
-) -> Result<IssueRow> {
-    let mut case = take(project, id)?;
+) -> Result<Vec<IssueRow>> {
+    ids.iter().try_for_each(|id| take(project, id).map(drop))?;
+    ids.iter()
+        .map(|id| requeue_one(take(project, id)?, guidance.map(str::to_owned), is_fresh))
+        .collect()
+}
+
+fn requeue_one(mut case: Case<'_>, guidance: Option<String>, is_fresh: bool) -> Result<IssueRow> {
     // A run that died may have left it in hand, perhaps with the change already pushed.
     if (!is_fresh || case.record.landed.is_some()) && case.settle()?.is_some() {
         case.complete(Event::Suspended)?;

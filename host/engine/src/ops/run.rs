@@ -287,7 +287,7 @@ fn selected<'a>(
     more: &'a [String],
 ) -> impl Iterator<Item = IssueRow> + 'a {
     let named = &coordinator.selection.issues;
-    rows(plan)
+    rows(coordinator.project, plan)
         .into_iter()
         .filter(move |row| named.is_empty() || named.contains(&row.id) || more.contains(&row.id))
 }

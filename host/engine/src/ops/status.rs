@@ -110,6 +110,6 @@ pub fn logs(project: &Project, id: Option<&str>) -> Result<Logs> {
     })
 }
 
-fn is_running(project: &Project, id: &str) -> bool {
+pub(super) fn is_running(project: &Project, id: &str) -> bool {
     FileLock::is_held(&project.issue_folder(id).join(CUSTODY_LOCK))
 }

@@ -17,6 +17,7 @@ pub(crate) fn judge_commit(
     project: &Project,
     workspace: &mut Workspace<'_>,
     subject: &Subject,
+    tip: &str,
     panel: Panel<'_>,
     mut each: impl FnMut(&str) -> Result<()>,
 ) -> Result<Vec<Judgement>> {
@@ -26,19 +27,27 @@ pub(crate) fn judge_commit(
         Some(failure) => Ok(Err(failure)),
     })?;
     judged.or_else(|failure| {
+        check_setup_on(workspace, &subject.base, tip)?;
         if subject.head == subject.base {
             return Err(failure.into_error());
         }
-        check_setup_on(workspace, &subject.base)?;
         Ok(vec![own_failure(failure.summary, failure.output)])
     })
 }
 
-/// Fails if set-up fails on a trunk commit: no change is to blame for that.
-fn check_setup_on(workspace: &mut Workspace<'_>, base: &str) -> Result<()> {
-    let failure = workspace.visit(base, Workspace::prepare)?;
-    workspace.forget_setup();
-    failure.map_or(Ok(()), |failure| Err(failure.into_error()))
+/// Fails if set-up fails on the base: no change is to blame for that.
+fn check_setup_on(workspace: &mut Workspace<'_>, base: &str, tip: &str) -> Result<()> {
+    let Some(failure) = workspace.visit(base, Workspace::prepare)? else {
+        return Ok(());
+    };
+    if base != tip && workspace.visit(tip, Workspace::prepare)?.is_none() {
+        return Err(Error::fault(format!(
+            "on the old trunk commit that it builds on, {}",
+            failure.summary
+        ))
+        .with_hint("a requeue merges the trunk, where it works"));
+    }
+    Err(failure.into_error())
 }
 
 impl Worker<'_> {
@@ -55,7 +64,7 @@ impl Worker<'_> {
         }
         if self.workspace.unfinished_operation().is_none() {
             let base = self.workspace.work.base.clone();
-            check_setup_on(&mut self.workspace, &base)?;
+            check_setup_on(&mut self.workspace, &base, &self.tip)?;
         }
         self.case.note(format!("with this change, {}", failure.summary))
     }
@@ -116,7 +125,7 @@ impl Worker<'_> {
         let subject = Subject { issue: Some(case.issue.clone()), base, head };
         self.workspace.shell.log.heading(&format!("{setting}gating {:.12}", subject.head));
         let mut judgements =
-            judge_commit(case.project, &mut self.workspace, &subject, panel, |gate| {
+            judge_commit(case.project, &mut self.workspace, &subject, &self.tip, panel, |gate| {
                 case.step(format!("{setting}gate {gate}"))
             })?;
         let is_approved =

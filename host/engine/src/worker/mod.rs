@@ -21,7 +21,7 @@ use crate::key::branch;
 use crate::ledger::Work;
 use crate::project::Source;
 use crate::workspace::{Purpose, Workspace};
-use crate::{Error, Project, Result, Stop};
+use crate::{Error, ErrorKind, Project, Result, Stop};
 
 /// The hidden subcommand that makes this program a worker.
 pub const WORKER_COMMAND: &str = "worker";
@@ -129,7 +129,12 @@ impl Worker<'_> {
                 }
                 Some(Action::Land | Action::Close | Action::Release(_)) | None => return Ok(()),
             };
-            self.case.complete(event)?;
+            // A person may have edited or closed the issue meanwhile. A round is not run again for want of that news.
+            let heard = self.case.check_claim().and_then(|()| self.case.refresh());
+            match heard {
+                Err(error) if error.kind == ErrorKind::ClaimLost => return Err(error),
+                _ => self.case.complete(event)?,
+            }
         }
         Err(going_in_circles())
     }

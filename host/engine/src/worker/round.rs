@@ -53,7 +53,12 @@ impl Agent {
         {
             return Ok(());
         }
-        Err(cannot_start(&format!("`{program}` is not installed")))
+        let error = cannot_start(&format!("`{program}` is not installed"));
+        Err(if program.contains(' ') {
+            error.with_hint("give the program and its arguments as a list: `[sh, agent.sh]`")
+        } else {
+            error
+        })
     }
 }
 
@@ -80,6 +85,13 @@ impl Worker<'_> {
             self.run_agent(assignment, time_left)?
         };
         let (modified, untracked) = self.workspace.uncommitted()?;
+        if let Some(first) = modified.iter().chain(&untracked).next() {
+            let more = modified.len() + untracked.len() - 1;
+            self.case.note(format!(
+                "not committed: {first}{}",
+                if more > 0 { format!(" and {more} more") } else { String::new() }
+            ))?;
+        }
         let (objects, work) = (project.objects(), &self.workspace.work);
         let base = self.workspace.fork_point(&self.tip)?.unwrap_or_else(|| work.base.clone());
         Ok(RoundReport {

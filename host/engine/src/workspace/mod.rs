@@ -146,8 +146,15 @@ impl<'a> Workspace<'a> {
         if self.state.is_busy {
             self.after_agent()?;
         }
-        self.recover_from_visit()?;
-        self.tear_down()
+        if self.state.before_setup.is_some() {
+            // A person may have worked here since, so what is put back is saved first.
+            let mut status = self.status()?;
+            status.untracked.clear();
+            self.snapshot(&status, Vec::new())?;
+            self.disown_setup()?;
+        }
+        self.tear_down()?;
+        self.recover_from_visit()
     }
 
     /// Runs the teardown commands, and ends all that still runs in the workspace.
@@ -168,7 +175,11 @@ impl<'a> Workspace<'a> {
 
     /// Runs git in the checkout. A failure is this workspace's own, and stops no other.
     fn git(&self, arguments: &[&str]) -> Result<Printed> {
-        self.shell.git(arguments).printed()?.checked().map_err(|error| self.broken(error))
+        self.shell
+            .git(arguments)
+            .printed()
+            .and_then(Printed::checked)
+            .map_err(|error| self.broken(error))
     }
 
     fn broken(&self, error: Error) -> Error {

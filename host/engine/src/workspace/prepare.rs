@@ -14,6 +14,8 @@ use super::status::{names, path_list};
 use crate::{Error, Result, Stop};
 
 const QUOTED_LINES: usize = 15;
+/// Git slows with each excluded path. Past this many, what set-up made is excluded by the folder.
+const MAX_EXCLUDED_FILES: usize = 1000;
 
 /// A set-up command that failed.
 pub(crate) struct SetupFailure {
@@ -33,7 +35,7 @@ impl SetupFailure {
 }
 
 impl Workspace<'_> {
-    /// Copies and sets up, for the files that are checked out now, unless this worker has.
+    /// Copies and sets up for the files that are checked out now, unless that is done.
     pub fn prepare(&mut self) -> Result<Option<SetupFailure>> {
         if self.is_prepared {
             return Ok(None);
@@ -49,11 +51,6 @@ impl Workspace<'_> {
         let failure = if commands.is_empty() { None } else { self.set_up(&commands)? };
         self.is_prepared = failure.is_none();
         Ok(failure)
-    }
-
-    /// Makes the next [`Self::prepare`] set up again.
-    pub fn forget_setup(&mut self) {
-        self.is_prepared = false;
     }
 
     fn copy(&mut self) -> Result<()> {
@@ -80,21 +77,29 @@ impl Workspace<'_> {
 
     fn set_up(&mut self, commands: &[String]) -> Result<Option<SetupFailure>> {
         self.shell.log.heading("set-up");
-        let before = self.read_status("--untracked-files=normal")?;
+        let before = self.status()?;
+        self.state.before_setup = Some([before.modified, before.untracked].concat());
+        self.save_state()?;
         let failure = commands
             .iter()
             .find_map(|line| self.run_configured("set-up", line, self.shell.line(line)));
-        let after = self.read_status("--untracked-files=normal")?;
-        let old: HashSet<&OsString> = before.strays().collect();
-        self.provide(after.strays().filter(|path| !old.contains(path)).cloned().collect())?;
+        self.disown_setup()?;
+        if self.shell.stop.is_set() { Err(Error::stopped()) } else { Ok(failure) }
+    }
+
+    /// Keeps what set-up made or changed from being taken for the agent's work.
+    pub(super) fn disown_setup(&mut self) -> Result<()> {
+        let before: HashSet<OsString> =
+            self.state.before_setup.take().into_iter().flatten().collect();
+        self.status = None;
+        let after = self.status()?;
         let edited: Vec<&OsString> =
-            after.modified.iter().filter(|path| !before.modified.contains(path)).collect();
+            after.modified.iter().filter(|path| !before.contains(*path)).collect();
         if !edited.is_empty() {
-            // Left as they are, these would be taken for the agent's work.
-            self.shell.log.line(&format!(
-                "set-up changed tracked files, which are put back: {}",
-                names(edited.clone()).join(", ")
-            ));
+            let listed = names(edited.clone()).join(", ");
+            self.shell
+                .log
+                .line(&format!("set-up changed tracked files, which are put back: {listed}"));
             let restore = [
                 "--literal-pathspecs",
                 "restore",
@@ -105,27 +110,30 @@ impl Workspace<'_> {
             ];
             self.shell.git(&restore).input(path_list(edited)).run()?;
         }
-        if self.shell.stop.is_set() { Err(Error::stopped()) } else { Ok(failure) }
+        let mut made: Vec<OsString> =
+            after.untracked.into_iter().filter(|path| !before.contains(path)).collect();
+        if made.len() > MAX_EXCLUDED_FILES {
+            let folders = self.read_status("--untracked-files=normal")?.untracked;
+            let is_new =
+                |folder: &OsString| !before.iter().any(|path| Path::new(path).starts_with(folder));
+            let folders: Vec<OsString> = folders.into_iter().filter(is_new).collect();
+            made.retain(|path| !folders.iter().any(|folder| Path::new(path).starts_with(folder)));
+            made.extend(folders);
+        }
+        self.provide(made)
     }
 
     fn provide(&mut self, mut paths: Vec<OsString>) -> Result<()> {
         self.status = None;
-        paths.retain(|path| !self.is_provided(path));
+        paths.retain(|path| !self.state.provided.contains(path));
         self.exclude(&paths)?;
         self.state.provided.extend(paths);
         self.save_state()
     }
 
-    pub(super) fn is_provided(&self, path: &OsStr) -> bool {
-        let path = Path::new(path);
-        self.state
-            .provided
-            .iter()
-            .any(|own| path.starts_with(own) || Path::new(own).starts_with(path))
-    }
-
     /// Undoes a set-up, this worker's or a dead one's. A failure is logged, and stops nothing.
     pub(super) fn tear_down(&mut self) -> Result<()> {
+        self.is_prepared = false;
         let Some(slot) = self.state.set_up_in.take() else {
             return Ok(());
         };

@@ -59,6 +59,8 @@ impl Workspace<'_> {
                 .map(str::to_owned)
                 .collect(),
         )?;
+        let has_worktrees = fs_err::read_dir(self.path.join(".git/worktrees"))
+            .is_ok_and(|mut all| all.next().is_some());
         // With every file listed by itself, a folder is listed only if it is a repository.
         let has_nested = !status.submodules.is_empty()
             || status.untracked.iter().any(|path| path.as_bytes().ends_with(b"/"));
@@ -67,8 +69,13 @@ impl Workspace<'_> {
         } else {
             self.project.objects().changes(&self.work.base, &self.work.head)?
         };
-        if has_nested || changes.iter().any(|change| change.entry == EntryKind::Submodule) {
-            return Err(Error::fault("it holds a repository of its own, which git cannot save"));
+        if has_nested
+            || has_worktrees
+            || changes.iter().any(|change| change.entry == EntryKind::Submodule)
+        {
+            return Err(Error::fault(
+                "it holds a repository or a worktree of its own, which git cannot save",
+            ));
         }
         Ok(())
     }

@@ -18,8 +18,10 @@ pub(super) struct State {
     pub is_busy: bool,
     /// The slot in which set-up ran, until teardown has.
     pub set_up_in: Option<u32>,
-    /// What `afk.copy` and `afk.setup` put there.
+    /// What `afk.copy` and `afk.setup` put there, and git would otherwise add.
     pub provided: Vec<OsString>,
+    /// While set-up runs, the paths that were modified or untracked before it.
+    pub before_setup: Option<Vec<OsString>>,
     /// Paths that git calls modified in a fresh checkout, as it does when line ends were committed wrongly.
     pub restless: Vec<OsString>,
     pub visit: Option<Visit>,

@@ -57,11 +57,6 @@ impl Status {
     pub(super) fn is_dirty(&self) -> bool {
         !self.modified.is_empty() || !self.untracked.is_empty()
     }
-
-    /// What git does not track.
-    pub(super) fn strays(&self) -> impl Iterator<Item = &OsString> {
-        self.untracked.iter().chain(&self.ignored)
-    }
 }
 
 /// Paths as people and plugins read them.
@@ -102,8 +97,8 @@ impl Workspace<'_> {
         Ok((names(modified.chain(&status.submodules)), names(&status.untracked)))
     }
 
-    /// Undoes what would keep git from seeing the agent's files: locks that a killed git left, and
-    /// flags in the index that hide a change.
+    /// Undoes what would keep git from seeing the agent's work: locks that a killed git left, flags
+    /// in the index that hide a change, and a last look at an older commit.
     pub fn after_agent(&mut self) -> Result<()> {
         self.status = None;
         let git_dir = self.path.join(".git");
@@ -136,6 +131,21 @@ impl Workspace<'_> {
                 .input(path_list(&hidden))
                 .run()?;
         }
+        self.return_to_branch()
+    }
+
+    fn return_to_branch(&mut self) -> Result<()> {
+        let (status, branch) = (self.status()?, self.state.branch.clone());
+        if status.branch.as_ref() != Some(&branch)
+            && status.modified.is_empty()
+            && self.unfinished_operation().is_none()
+            && self.state.visit.is_none()
+            && self.shell.git(&["merge-base", "--is-ancestor", "HEAD", &branch]).printed()?.code
+                == 0
+        {
+            self.status = None;
+            self.shell.git(&["switch", "--quiet", &branch]).printed()?;
+        }
         Ok(())
     }
 }
@@ -159,6 +169,6 @@ mod tests {
         assert_eq!((status.head.as_deref(), status.branch.as_deref()), (Some("1a2b"), None));
         assert_eq!(names(&status.modified), ["my notes.txt", "both sides"]);
         assert_eq!(names(&status.submodules), ["vendor/lib"]);
-        assert_eq!(names(status.strays()), ["? odd", "build/"]);
+        assert_eq!(names(status.untracked.iter().chain(&status.ignored)), ["? odd", "build/"]);
     }
 }

@@ -17,6 +17,7 @@ impl Workspace<'_> {
         if self.work.head == tip {
             return Ok(Vec::new());
         }
+        self.tear_down()?;
         let objects = self.project.objects();
         // Git refuses to merge over an untracked file. The snapshot has the agent's version.
         let arriving = if status.untracked.is_empty() {
@@ -60,7 +61,6 @@ impl Workspace<'_> {
             ])
             .printed()?;
         self.status = None;
-        self.forget_setup();
         let conflicts = self.status()?.conflicts;
         if merged.code != 0 && conflicts.is_empty() {
             return Err(self.broken(merged.error()));

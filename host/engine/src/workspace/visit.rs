@@ -1,8 +1,7 @@
 //! Lends a workspace to the gates.
 //!
-//! They see one commit, what set-up and `afk.copy` put there, and ignored cache folders. So a file
-//! that the agent did not commit cannot make them pass, and nothing that they write is left for the
-//! agent to commit.
+//! They see one commit and ignored cache folders, and are set up afresh. So a file that the agent
+//! did not commit cannot make them pass, and nothing that they write is left for it to commit.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -22,7 +21,9 @@ impl Workspace<'_> {
         commit: &str,
         judge: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
+        self.tear_down()?;
         let judged = self.leave(commit).and_then(|()| judge(self));
+        self.tear_down()?;
         self.come_back()?;
         judged
     }
@@ -139,7 +140,7 @@ impl Workspace<'_> {
         };
         let strays =
             status.untracked.iter().chain(status.ignored.iter().filter(|path| !is_cache(path)));
-        strays.filter(|path| !self.is_provided(path)).cloned().collect()
+        strays.cloned().collect()
     }
 
     /// A path of the status, without the `/` that ends a folder's.
