@@ -4,8 +4,9 @@ set -eu
 cd "$(dirname "$0")"
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/towpath-dev
+target_dir=${CARGO_TARGET_DIR:-target}
 wasm_target=wasm32-unknown-unknown
-PATH=$PATH:$cache/tools/bin
+PATH=$PATH:$cache/tools/bin:$cache/bin
 
 usage() {
     cat <<'END'
@@ -13,8 +14,9 @@ usage: ./x COMMAND [ARGUMENTS]
 
   demo    build towpath, and watch it work in a scratch repository
   test    run every test, or those whose names hold the argument
-  lint    run rustfmt, clippy and shellcheck
-  bench   measure time and memory against plain git and Sandcastle
+  lint    run each language's linter and type checker
+  bench   measure the loop and the cost of plugins, or only `loop` or `plugins`
+  dist    build a release binary, and add its bundle to the marketplace in dist/
   setup   provide the Wasm target, after which plain cargo commands work
 END
 }
@@ -74,6 +76,79 @@ provide_node() {
     provide 'node -e "process.exit(+(parseInt(process.versions.node) < 22))" && npm --version' nodejs=22
 }
 
+# As `provide`, for what only Debian and its kin package.
+provide_from_apt() {
+    sh -c "$1" > /dev/null 2>&1 && return
+    shift
+    if ! have apt-get || [ "$(id -u)" != 0 ]; then
+        fail "these are not all installed: $*" "install them, as with \`sudo apt-get install $*\`"
+    fi
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@" >&2
+}
+
+# Unpacked, since installing the package would start a registry on this machine.
+provide_registry() {
+    have docker-registry && return
+    have apt-get || fail "docker-registry is not installed" "put the Distribution project's registry on the PATH by that name"
+    mkdir -p "$cache/registry" "$cache/bin"
+    (cd "$cache/registry" && { apt-get download -qq docker-registry || { apt-get update -qq && apt-get download -qq docker-registry; }; })
+    dpkg --extract "$cache"/registry/docker-registry_*.deb "$cache/registry"
+    ln -sf "$cache/registry/usr/bin/docker-registry" "$cache/bin"
+}
+
+# Installs PROGRAM==VERSION from PyPI, in an environment of its own.
+provide_from_pip() {
+    for pinned; do
+        folder=$cache/pip/$pinned
+        if [ ! -x "$folder/bin/${pinned%==*}" ]; then
+            python3 -m venv "$folder"
+            "$folder/bin/pip" install --quiet --disable-pip-version-check "$pinned"
+        fi
+        mkdir -p "$cache/bin"
+        ln -sf "$folder/bin/${pinned%==*}" "$cache/bin"
+    done
+}
+
+# What the starters in Python and C need. The tests install JavaScript's from npm.
+provide_toolchains() {
+    provide_node
+    provide 'python3 -c "import ensurepip"' python
+    provide_from_pip componentize-py==0.25.1
+    provide_from_apt 'clang --target=wasm32-wasi -mexec-model=reactor -x c /dev/null -o /dev/null' \
+        clang lld wasi-libc libclang-rt-dev-wasm32
+}
+
+# Lints the starters as users get them, with their generated bindings.
+lint_starters() (
+    provide_toolchains
+    provide_from_pip ruff==0.17.8 mypy==2.5.0
+    provide_from_apt 'clang-tidy --version' clang-tidy
+    node_tools=$cache/npm/lint-1
+    [ -x "$node_tools/node_modules/.bin/eslint" ] || npm install --silent --no-audit --no-fund --prefix "$node_tools" \
+        @bytecodealliance/jco@1.42.0 @eslint/js@10 eslint@10.17.0 typescript@7.0.2
+    PATH=$node_tools/node_modules/.bin:$cache/bin:$PATH
+    cargo build --locked --workspace --bins --tests
+    towpath=$(cd "$target_dir" && pwd)/debug/towpath
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    cd "$scratch"
+    for language in python js c; do
+        "$towpath" plugin new gate "in-$language" --lang "$language" > /dev/null
+    done
+    cd "$scratch/in-python"
+    componentize-py --quiet --wit-path .towpath/wit bindings .towpath/bindings
+    ruff check --quiet app.py
+    mypy --strict --no-error-summary app.py
+    cd "$scratch/in-js"
+    jco guest-types .towpath/wit --quiet --out-dir .towpath/bindings
+    echo "module.exports = [require('$node_tools/node_modules/@eslint/js').configs.recommended];" > eslint.config.cjs
+    eslint plugin.js .towpath/guard.js
+    tsc --project jsconfig.json
+    cd "$scratch/in-c"
+    clang-tidy --quiet --warnings-as-errors='*' --extra-arg=-Wall gate.c
+)
+
 command=${1:-help}
 [ $# -eq 0 ] || shift
 case $command in
@@ -83,12 +158,14 @@ case $command in
     demo)
         provide_wasm_target
         cargo build --locked
-        exec "${CARGO_TARGET_DIR:-target}/debug/towpath" demo "$@"
+        exec "$target_dir/debug/towpath" demo "$@"
         ;;
     test)
         provide_wasm_target
-        provide_node
-        provide 'git lfs version' git-lfs 'go version' go-nocgo 'make --version' make \
+        provide_toolchains
+        provide_from_apt 'minisign -v' minisign
+        provide_registry
+        provide 'oras version' oras 'git lfs version' git-lfs 'go version' go-nocgo 'make --version' make \
             'python3 -m pytest --version' pytest 'command -v ssh-keygen' openssh \
             'unshare --version && script --version' util-linux
         cargo test --locked --workspace --no-fail-fast -- "$@"
@@ -99,11 +176,21 @@ case $command in
         cargo fmt --all --check
         git ls-files -z x .ci/run '*.sh' | xargs -0 shellcheck
         cargo clippy --locked --workspace --all-targets -- --deny warnings
+        lint_starters
         ;;
     bench)
         provide_wasm_target
-        provide_node
-        cargo bench --locked --bench loop -- "$@"
+        provide_toolchains
+        cargo bench --locked --no-fail-fast --bench "${1:-*}"
+        ;;
+    dist)
+        provide_wasm_target
+        cargo build --locked --release
+        mkdir -p dist
+        cp "$target_dir/release/towpath" dist/
+        set -- ${TOWPATH_RELEASE_SECRET_KEY:+--secret-key "$TOWPATH_RELEASE_SECRET_KEY"}
+        [ -e dist/market/index.json ] || dist/towpath market init dist/market --name towpath "$@"
+        dist/towpath plugin publish --embedded --market dist/market "$@"
         ;;
     help | -h | --help)
         usage

@@ -9,6 +9,9 @@ use sha2::{Digest, Sha256};
 /// The plugin that `towpath demo` installs. It is embedded, but is no part of the bundle.
 const DEMO_PLUGIN: &str = "demo-snoop";
 
+/// What the bundle is built from.
+const SOURCES: [&str; 4] = ["plugins", "runners", "sdk/rust", "wit"];
+
 fn main() {
     if let Err(error) = embed() {
         for line in error.to_string().lines() {
@@ -20,10 +23,15 @@ fn main() {
 fn embed() -> Result<(), Box<dyn Error>> {
     let root = PathBuf::from(std::env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
     let out = PathBuf::from(std::env::var("OUT_DIR")?);
-    for input in ["plugins", "runners", "sdk/rust", "wit", "Cargo.lock", "Cargo.toml"] {
+    for input in SOURCES.iter().chain(&["Cargo.lock", "Cargo.toml"]) {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
-    let bundle: toml::Table = std::fs::read_to_string(root.join("plugins/dev.toml"))?.parse()?;
+    let description = std::fs::read_to_string(root.join("plugins/dev.toml"))?;
+    std::fs::write(
+        out.join("bundle.toml"),
+        format!("source-hash = \"sha256:{}\"\n{description}", source_hash(&root)?),
+    )?;
+    let bundle: toml::Table = description.parse()?;
     let listed =
         bundle["components"].as_array().into_iter().flatten().filter_map(toml::Value::as_str);
     let packages: Vec<&str> = listed.chain([DEMO_PLUGIN]).collect();
@@ -53,4 +61,23 @@ fn folder(root: &Path, package: &str) -> PathBuf {
         Some(runner) => root.join("runners").join(runner),
         None => root.join("plugins").join(package),
     }
+}
+
+/// The same for every checkout of one commit, whatever builds it and whatever its line ends are.
+fn source_hash(root: &Path) -> Result<String, Box<dyn Error>> {
+    let mut hash = Sha256::new();
+    for entry in SOURCES
+        .iter()
+        .flat_map(|folder| walkdir::WalkDir::new(root.join(folder)).sort_by_file_name())
+    {
+        let path = entry?.into_path();
+        if path
+            .extension()
+            .is_some_and(|end| ["md", "rs", "toml", "wit"].iter().any(|own| end == *own))
+        {
+            let text = std::fs::read_to_string(&path)?.replace("\r\n", "\n");
+            hash.update(format!("{} {}\n{text}", path.strip_prefix(root)?.display(), text.len()));
+        }
+    }
+    Ok(hex::encode(hash.finalize()))
 }

@@ -134,7 +134,7 @@ fn plugins_are_listed_and_shown_with_their_permissions() {
     let shown = world.towpath(&["plugin", "show", "files", "--json"]).exits(0).json();
     assert_eq!(
         shown["permissions"],
-        json!(["read the time", "read and write files in .red/tickets"])
+        json!(["act as: tracker", "read the time", "read and write files in .red/tickets"])
     );
     world.towpath(&["plugin", "show", "nothing"]).exits(2).says("towpath plugin list");
 }

@@ -4,10 +4,11 @@ use std::fmt::Write;
 use std::path::Path;
 
 use towpath_config::{Schema, Spec};
+use wit_parser::{Docs, InterfaceId, Resolve, Type, TypeDefKind, WorldItem};
 
 use crate::support::World;
 
-fn read(path: &str) -> String {
+pub fn read(path: &str) -> String {
     fs_err::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)).unwrap()
 }
 
@@ -94,4 +95,112 @@ fn the_settings_reference_is_what_the_host_and_the_plugins_declare() {
         writeln!(page, "| `{path}` | {why} |").unwrap();
     }
     assert_current("docs/settings.md", &page);
+}
+
+#[test]
+fn the_contracts_reference_is_the_wit() {
+    let mut resolve = Resolve::new();
+    let (host, _) =
+        resolve.push_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../wit")).unwrap();
+    let world = &resolve.worlds[resolve.select_world(&[host], None).unwrap()];
+    let interfaces = |items: Vec<&WorldItem>, shared: bool| -> Vec<InterfaceId> {
+        let ids = items.into_iter().filter_map(|item| {
+            if let WorldItem::Interface { id, .. } = item { Some(*id) } else { None }
+        });
+        ids.filter(|id| resolve.interfaces[*id].functions.is_empty() == shared).collect()
+    };
+    let parts = [
+        ("Extension points", interfaces(world.exports.values().collect(), false)),
+        ("Capabilities", interfaces(world.imports.values().collect(), false)),
+        ("Shared types", interfaces(world.imports.values().collect(), true)),
+    ];
+    let mut page = String::from(
+        "# The contract\n\nA plugin exports extension points and imports capabilities. `towpath plugin wit` writes these as WIT.\n",
+    );
+    for (title, ids) in parts {
+        write!(page, "\n## {title}\n").unwrap();
+        ids.into_iter().for_each(|id| describe_interface(&resolve, id, &mut page));
+    }
+    assert_current("docs/plugins/contract.md", &page);
+}
+
+fn describe_interface(resolve: &Resolve, id: InterfaceId, page: &mut String) {
+    let interface = &resolve.interfaces[id];
+    let name = resolve.id_of(id).unwrap();
+    let words = |docs: &Docs| {
+        docs.contents
+            .clone()
+            .unwrap_or_else(|| panic!("something in {name} has no comment"))
+            .replace('\n', " ")
+            .replace("  ", " ")
+    };
+    write!(page, "\n### {name}\n\n{}\n", words(&interface.docs)).unwrap();
+    for function in interface.functions.values() {
+        let parameters: Vec<String> = function
+            .params
+            .iter()
+            .map(|parameter| {
+                format!("{}: {}", parameter.name, spelled(resolve, Some(parameter.ty)))
+            })
+            .collect();
+        let result =
+            function.result.map(|result| format!(" -> {}", spelled(resolve, Some(result))));
+        write!(
+            page,
+            "\n`{}({}){}`\\\n{}\n",
+            function.name,
+            parameters.join(", "),
+            result.unwrap_or_default(),
+            words(&function.docs)
+        )
+        .unwrap();
+    }
+    for (name, definition) in interface.types.iter().map(|(name, id)| (name, &resolve.types[*id])) {
+        let (kind, rows): (_, Vec<_>) = match &definition.kind {
+            TypeDefKind::Record(record) => (
+                "record",
+                record
+                    .fields
+                    .iter()
+                    .map(|field| (&field.name, Some(field.ty), &field.docs))
+                    .collect(),
+            ),
+            TypeDefKind::Variant(variant) => (
+                "variant",
+                variant.cases.iter().map(|case| (&case.name, case.ty, &case.docs)).collect(),
+            ),
+            TypeDefKind::Enum(choice) => {
+                ("enum", choice.cases.iter().map(|case| (&case.name, None, &case.docs)).collect())
+            }
+            TypeDefKind::Type(Type::String) => ("string", Vec::new()),
+            // A `use` of another interface's type.
+            _ => continue,
+        };
+        write!(
+            page,
+            "\n**{name}** ({kind}). {}\n{}",
+            words(&definition.docs),
+            if rows.is_empty() { "" } else { "\n" }
+        )
+        .unwrap();
+        for (name, held, docs) in rows {
+            let held = held.map(|held| format!(": {}", spelled(resolve, Some(held))));
+            writeln!(page, "- `{name}{}` {}", held.unwrap_or_default(), words(docs)).unwrap();
+        }
+    }
+}
+
+fn spelled(resolve: &Resolve, kind: Option<Type>) -> String {
+    let Some(Type::Id(id)) = kind else {
+        return kind.map_or("_".into(), |simple| format!("{simple:?}").to_lowercase());
+    };
+    match (&resolve.types[id].name, &resolve.types[id].kind) {
+        (Some(name), _) => name.clone(),
+        (None, TypeDefKind::List(item)) => format!("list<{}>", spelled(resolve, Some(*item))),
+        (None, TypeDefKind::Option(item)) => format!("option<{}>", spelled(resolve, Some(*item))),
+        (None, TypeDefKind::Result(result)) => {
+            format!("result<{}, {}>", spelled(resolve, result.ok), spelled(resolve, result.err))
+        }
+        (None, other) => panic!("the reference cannot spell {other:?}"),
+    }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use crate::support::server::{Server, answer, redirect};
 use crate::support::{World, assert_has, json};
 
 const MANIFEST: &str = include_str!("../misfit/plugin.toml");
@@ -38,6 +39,7 @@ fn a_gate_that_traps_loops_or_exhausts_memory_lands_nothing() {
         ("panic", "the misfit gives up"),
         ("loop", "more than 1 s of processor time"),
         ("allocate", "more than 256 MiB"),
+        ("babble", "handed over more than 96 MiB"),
     ];
     for (deed, why) in deeds {
         world.set_plugin("misfit.deed", json!(deed));
@@ -55,6 +57,11 @@ fn a_gate_that_traps_loops_or_exhausts_memory_lands_nothing() {
 fn a_gate_gets_what_it_was_granted_and_no_more() {
     let world = with_misfit("");
     world.write("docs/guide", "text");
+    let settings = "[settings.\"no-todo.token\"]\ntype = \"string\"\ndescription = \"\"";
+    world
+        .towpath(&["plugin", "install", &world.gate_file("no-todo", "1.0.0", settings), "--yes"])
+        .exits(0);
+    world.set_plugin("no-todo.token", json!("hunter2"));
     world.sh("echo secret > .env; ln -s ../.env docs/link");
     let outside = format!("read {}/.env", world.root.display());
     let deeds = [
@@ -68,6 +75,7 @@ fn a_gate_gets_what_it_was_granted_and_no_more() {
         "run git",
         "shell true",
         "setting dev.trunk",
+        "setting no-todo.token",
     ];
     let verdicts = deeds.map(|deed| {
         world.set_plugin("misfit.deed", json!(deed));
@@ -111,6 +119,10 @@ fn a_landing_cannot_push_an_ungated_tree_or_claim_a_landing() {
     world.set("landing", json!("misfit"));
     world.run().exits(1);
     world.assert_issue("1", "parked", "may not push a tree that did not pass");
+    world.set_plugin("misfit.deed", json!("trip"));
+    world.towpath(&["requeue", "1"]).exits(0);
+    world.run().exits(1);
+    world.assert_issue("1", "parked", "the misfit trips");
     world.set_plugin("misfit.deed", json!("claim"));
     world.towpath(&["requeue", "1"]).exits(0);
     world.run().exits(1);
@@ -140,8 +152,37 @@ fn an_install_that_is_refused_changes_nothing() {
     }
     fs_err::write(world.top.join("misfit.wasm"), &*MISFIT).unwrap();
     errors.push(install(&["--yes"]));
-    insta::assert_snapshot!(errors.join("\n"));
-    assert_eq!(world.primary(), before);
+    let whole = towpath_componentize::pack(&MISFIT, MANIFEST).unwrap();
+    let newer = |bytes: &[u8]| {
+        let (old, mut bytes) = (b"towpath:gate/gate@0.1.0", bytes.to_vec());
+        for at in 0..bytes.len() {
+            if bytes[at..].starts_with(old) {
+                bytes[at + old.len() - 3] = b'9';
+            }
+        }
+        bytes
+    };
+    let bare = whole
+        [..whole.windows(16).rposition(|window| window == b"towpath:manifest").unwrap() - 4]
+        .to_vec();
+    for bytes in [
+        bare,
+        newer(&whole),
+        whole[..whole.len() / 2].to_vec(),
+        b"<html>".to_vec(),
+        vec![0; 65 << 20],
+    ] {
+        fs_err::write(world.top.join("misfit.wasm"), bytes).unwrap();
+        errors.push(install(&["--yes"]));
+    }
+    for more in ["host = \"9.0.0\"\nnew-key = 1\n", "colour = \"red\"\n"] {
+        pack(&world, &format!("{more}{MANIFEST}"));
+        errors.push(install(&["--yes"]));
+    }
+    pack(&world, &format!("{MANIFEST}env = \"GITHUB_TOKEN\"\n"));
+    errors.push(install(&["--yes"]));
+    insta::assert_snapshot!(world.masked(&errors.join("\n")));
+    assert_eq!((world.primary(), world.store()), (before, String::new()));
 }
 
 #[test]
@@ -171,4 +212,41 @@ fn a_command_compiles_only_what_it_needs_and_only_once() {
     );
     world.sh("for file in ../towpath/compiled-v1/*; do printf damaged | dd of=$file bs=1 seek=5000 conv=notrunc; done");
     assert_has(&compiled(&["issue", "list"]), "`tracker-files` `workflow`");
+}
+
+#[test]
+fn a_gate_reaches_its_own_server_and_no_other_even_by_a_redirect() {
+    let (world, unlisted) = (with_misfit(""), Server::start(|_| answer(200, b"secret")));
+    let elsewhere = unlisted.address.clone();
+    let listed = Server::start(move |request| match request.path.as_str() {
+        "/away" => redirect(&elsewhere),
+        "/moved" => redirect("/here"),
+        _ => answer(200, b"hello"),
+    });
+    world.set_plugin("misfit.server", json!(listed.address));
+    let get = |url: String| {
+        world.set_plugin("misfit.deed", json!(format!("get {url}")));
+        world.towpath(&["gate", "run", "--json"]).json()["gates"][3]["summary"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    assert_eq!(get(format!("{}/moved", listed.address)), "hello");
+    assert_has(
+        &get(unlisted.address.clone()),
+        &format!("plugin `misfit` may not reach `{}`", unlisted.address),
+    );
+    assert_has(
+        &get(format!("{}/away", listed.address)),
+        &format!("may not follow a redirect to `{}`", unlisted.address),
+    );
+    assert!(unlisted.requests().is_empty());
+}
+
+#[test]
+fn the_run_goes_on_after_a_plugin_is_stopped() {
+    let world = with_misfit("read .env");
+    world.add("Two");
+    let report = world.run().exits(1).says("plugin `misfit` may not read `.env`").json();
+    assert_eq!((&report["stopped"], world.starts().as_str()), (&json!(null), "1 2"));
 }

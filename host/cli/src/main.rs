@@ -1,5 +1,6 @@
 //! The `towpath` binary: a thin client of the engine's operations, and the only code that prints.
 
+mod busy;
 mod commands;
 mod progress;
 mod stderr;
@@ -17,8 +18,12 @@ use crate::ui::Ui;
 
 /// The `dev` bundle, as the build script made it.
 const EMBEDDED: Embedded = Embedded {
-    bundle: include_str!("../../../plugins/dev.toml"),
+    bundle: include_str!(concat!(env!("OUT_DIR"), "/bundle.toml")),
     components: include!(concat!(env!("OUT_DIR"), "/components.rs")),
+    market: match (option_env!("TOWPATH_RELEASE_MARKET"), option_env!("TOWPATH_RELEASE_KEY")) {
+        (Some(address), Some(key)) => Some((address, key)),
+        _ => None,
+    },
 };
 
 /// Turns tracker issues into gated, merged changes with the coding agent you already use.

@@ -7,16 +7,16 @@ use std::process::Command;
 
 use wasm_encoder::{ComponentSection, CustomSection};
 
-const TARGET: &str = "wasm32-unknown-unknown";
+/// What Rust plugins are compiled for.
+pub const TARGET: &str = "wasm32-unknown-unknown";
 
 /// Variables with which an outer cargo would steer the nested one to the host's target or lints.
-const INHERITED: [&str; 10] = [
+const INHERITED: [&str; 9] = [
     "CARGO_BUILD_TARGET",
     "CARGO_BUILD_RUSTFLAGS",
     "CARGO_ENCODED_RUSTFLAGS",
     "CARGO_TARGET_DIR",
     "CLIPPY_ARGS",
-    "RUSTC",
     "RUSTC_WORKSPACE_WRAPPER",
     "RUSTC_WRAPPER",
     "RUSTDOC",
@@ -49,15 +49,12 @@ pub fn compile(
     target_dir: &Path,
     packages: &[&str],
 ) -> Result<Vec<Vec<u8>>, BuildError> {
-    let (cargo, rustc) = toolchain().ok_or(BuildError::NoTarget)?;
-    let mut build = Command::new(cargo);
+    let mut build = cargo().ok_or(BuildError::NoTarget)?;
     for name in INHERITED {
         build.env_remove(name);
     }
-    build.current_dir(root).env("RUSTC", rustc).env("CARGO_BUILD_BUILD_DIR", target_dir);
-    build
-        .args(["build", "--quiet", "--profile", "plugin", "--target", TARGET, "--target-dir"])
-        .arg(target_dir);
+    build.current_dir(root).env("CARGO_BUILD_BUILD_DIR", target_dir);
+    build.args(["--quiet", "--profile", "plugin", "--target-dir"]).arg(target_dir);
     build.args(packages.iter().flat_map(|package| ["--package", package]));
     if !build.status()?.success() {
         return Err(BuildError::Cargo);
@@ -76,6 +73,14 @@ pub fn pack(module: &[u8], manifest: &str) -> Result<Vec<u8>, BuildError> {
         CustomSection { name: "towpath:manifest".into(), data: Cow::Borrowed(manifest.as_bytes()) };
     section.append_to_component(&mut component);
     Ok(component)
+}
+
+/// The start of a `cargo build` for the Wasm target, if any toolchain has that.
+pub fn cargo() -> Option<Command> {
+    let (cargo, rustc) = toolchain()?;
+    let mut build = Command::new(cargo);
+    build.args(["build", "--target", TARGET]).env("RUSTC", rustc);
+    Some(build)
 }
 
 /// The user's own cargo and rustc if they have the target, else those that `./x` keeps.

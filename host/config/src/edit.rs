@@ -1,70 +1,115 @@
 //! Edits that keep a file's comments, order and line ends.
 
 use serde_json::Value as Json;
+use yaml_edit::path::YamlPath;
 
 use crate::yaml::{Document, Entry, Node, Value};
 use crate::{ConfigError, Place};
 
 /// The text with the setting at a dotted path below `plugins` set to `value`.
-///
-/// The result is read back, and returned only if that one value is all that changed.
 pub fn set(text: &str, path: &str, value: &Json) -> Result<String, ConfigError> {
+    rewrite(text, path, value, |document, path| match value {
+        Json::Bool(flag) => document.try_set_path(path, *flag).ok(),
+        Json::Number(number) => document.try_set_path(path, number.as_i64()?).ok(),
+        Json::String(word) => document.try_set_path(path, word.as_str()).ok(),
+        // JSON is YAML.
+        _ => {
+            let items: Vec<String> = value.as_array()?.iter().map(Json::to_string).collect();
+            let list: yaml_edit::Document = format!("[{}]", items.join(", ")).parse().ok()?;
+            document.try_set_path(path, list.as_sequence()?).ok()
+        }
+    })
+}
+
+/// The text with `item` at the end of the list `items`, which is at `path`, or else gone from it.
+/// The other items keep their comments.
+pub fn set_listed(
+    text: &str,
+    path: &str,
+    items: &[String],
+    item: &str,
+    is_listed: bool,
+) -> Result<String, ConfigError> {
+    let others = items.iter().map(String::as_str).filter(|own| *own != item);
+    let value: Json = others.chain(is_listed.then_some(item)).collect();
+    let in_place = rewrite(text, path, &value, |document, path| {
+        let node = document.try_get_path(path).ok()?;
+        match (node.as_sequence()?, items.iter().position(|own| own == item)) {
+            (list, None) if is_listed => list.push(item),
+            // A block with no items would be no list at all.
+            (list, Some(at)) if !is_listed && items.len() > 1 => _ = list.remove(at)?,
+            _ => return None,
+        }
+        Some(())
+    });
+    in_place.or_else(|_| set(text, path, &value))
+}
+
+/// The text without the key at a dotted path below `plugins`, and all that is below it.
+pub fn remove(text: &str, path: &str) -> Result<String, ConfigError> {
+    rewrite(text, path, &Json::Null, |document, path| {
+        // It may not be there.
+        let _ = document.try_remove_path(path);
+        Some(())
+    })
+}
+
+/// Makes an edit, reads the result back, and returns it only if `path` now has `value` and nothing else changed.
+fn rewrite(
+    text: &str,
+    path: &str,
+    value: &Json,
+    edit: impl FnOnce(&yaml_edit::Document, &str) -> Option<()>,
+) -> Result<String, ConfigError> {
     let path = format!("plugins.{path}");
     let (bom, body) = text.split_at(if text.starts_with('\u{feff}') { 3 } else { 0 });
-    let edited = edit(&body.replace("\r\n", "\n"), &path, value).filter(|edited| {
-        let (Ok(before), Ok(after)) = (Document::parse(body), Document::parse(edited)) else {
-            return false;
-        };
-        let (mut expected, mut found) = (leaves("", &before.entries), leaves("", &after.entries));
-        expected.retain(|(leaf, _)| *leaf != path);
-        expected.extend(texts(value).into_iter().map(|text| (path.clone(), text)));
-        expected.sort();
-        found.sort();
-        expected == found
-    });
+    let mut plain = body.replace("\r\n", "\n");
+    if !plain.is_empty() && !plain.ends_with('\n') {
+        plain.push('\n');
+    }
+    if plain.lines().all(|line| line.trim().is_empty() || line.trim().starts_with('#')) {
+        plain += "plugins:\n";
+    }
+    let file = plain.parse::<yaml_edit::YamlFile>().ok();
+    let edited = file
+        .and_then(|file| edit(&file.documents().next()?, &path).map(|()| file.to_string()))
+        .filter(|edited| {
+            let (Ok(before), Ok(after)) = (Document::parse(body), Document::parse(edited)) else {
+                return false;
+            };
+            let (mut expected, mut found) =
+                (leaves("", &before.entries), leaves("", &after.entries));
+            expected.retain(|(leaf, _)| !format!("{leaf}.").starts_with(&format!("{path}.")));
+            expected.extend(texts(value).into_iter().map(|text| (path.clone(), text)));
+            expected.sort();
+            found.sort();
+            expected == found
+        });
     match edited {
         Some(edited) if body.contains("\r\n") => {
             Ok(format!("{bom}{}", edited.replace('\n', "\r\n")))
         }
         Some(edited) => Ok(format!("{bom}{edited}")),
-        None => Err(ConfigError::new(
-            &Place::File(1, 1),
-            format!("cannot set `{path}` in this file's layout"),
-        )
-        .with_hint(format!("set it to {value} by hand"))),
-    }
-}
-
-fn edit(text: &str, path: &str, value: &Json) -> Option<String> {
-    use yaml_edit::path::YamlPath;
-    let is_blank = text.lines().all(|line| line.trim().is_empty() || line.trim().starts_with('#'));
-    let mut text = text.to_owned();
-    if !text.is_empty() && !text.ends_with('\n') {
-        text.push('\n');
-    }
-    if is_blank {
-        text += "plugins:\n";
-    }
-    let file: yaml_edit::YamlFile = text.parse().ok()?;
-    let document = file.documents().next()?;
-    match value {
-        Json::Bool(flag) => document.try_set_path(path, *flag).ok()?,
-        Json::Number(number) => document.try_set_path(path, number.as_i64()?).ok()?,
-        Json::String(word) => document.try_set_path(path, word.as_str()).ok()?,
-        // JSON is YAML.
-        _ => {
-            let list: yaml_edit::Document =
-                serde_json::to_string(value).ok()?.replace("\",\"", "\", \"").parse().ok()?;
-            document.try_set_path(path, list.as_sequence()?).ok()?;
+        None => {
+            let hint = if value.is_null() {
+                "delete it by hand".into()
+            } else {
+                format!("set it to {value} by hand")
+            };
+            Err(ConfigError::new(
+                &Place::File(1, 1),
+                format!("cannot change `{path}` in this file's layout"),
+            )
+            .with_hint(hint))
         }
     }
-    Some(file.to_string())
 }
 
 fn texts(value: &Json) -> Vec<String> {
     match value {
         Json::Array(items) => items.iter().flat_map(texts).collect(),
         Json::String(text) => vec![text.clone()],
+        Json::Null => Vec::new(),
         other => vec![other.to_string()],
     }
 }

@@ -9,7 +9,7 @@ mod yaml;
 
 use std::fmt;
 
-pub use edit::set;
+pub use edit::{remove, set, set_listed};
 pub use resolve::{Settings, Warning};
 pub use schema::{Kind, Schema, Spec, path_matches};
 pub use yaml::Document;

@@ -31,17 +31,20 @@ impl fmt::Display for Warning {
 pub struct Settings {
     set: BTreeMap<String, (Json, Place)>,
     defaults: BTreeMap<String, Json>,
+    /// What bundles give in place of those.
+    bundled: BTreeMap<String, Json>,
+    /// Sections that are enabled, and that no plugin has.
+    pub strangers: Vec<(String, Place)>,
     /// Keys that have no effect, in the file's order.
     pub warnings: Vec<Warning>,
 }
 
 impl Settings {
     /// Checks a document. A variable beats the file, which beats its legacy spellings, which beat
-    /// `defaults`, which beat the schema's own.
+    /// the defaults.
     pub fn resolve(
         document: &Document,
         schema: &Schema,
-        defaults: &BTreeMap<String, Json>,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Result<Self, ConfigError> {
         let mut current = Walk::new(schema);
@@ -75,13 +78,55 @@ impl Settings {
                 }
             }
         }
-        settings.defaults.extend(defaults.clone());
         Ok(settings)
+    }
+
+    /// Checks a bundle's defaults as it would a config, and returns them by dotted path.
+    pub fn read_defaults(
+        schema: &Schema,
+        defaults: &BTreeMap<String, Json>,
+    ) -> Result<BTreeMap<String, Json>, String> {
+        let document = Document::parse(&serde_json::json!({ ROOT: defaults }).to_string());
+        let read = document
+            .and_then(|document| Self::resolve(&document, schema, |_| None))
+            .map_err(|error| error.message)?;
+        if let Some((name, _)) = read.strangers.first() {
+            return Err(format!("only a repository's own config may set `{name}.enabled`"));
+        }
+        if let Some(warning) = read.warnings.first() {
+            return Err(warning.message.clone());
+        }
+        let is_the_users =
+            |path: &&String| matches!(path.split_once('.'), Some((_, "enabled" | "version")));
+        match read.set.keys().find(is_the_users) {
+            Some(path) => Err(format!("only a repository's own config may set `{path}`")),
+            None => Ok(read.set.into_iter().map(|(path, (value, _))| (path, value)).collect()),
+        }
+    }
+
+    /// Adds a bundle's defaults, which beat the schema's and any added before.
+    pub fn add_defaults(&mut self, defaults: BTreeMap<String, Json>) {
+        self.bundled.extend(defaults);
     }
 
     /// The value, or its default.
     pub fn json(&self, path: &str) -> Option<&Json> {
-        self.set.get(path).map(|(value, _)| value).or_else(|| self.defaults.get(path))
+        self.chosen(path).or_else(|| self.defaults.get(path))
+    }
+
+    /// The value that the user set, or that a bundle which they approved gives.
+    pub fn chosen(&self, path: &str) -> Option<&Json> {
+        self.set.get(path).map(|(value, _)| value).or_else(|| self.bundled.get(path))
+    }
+
+    /// The paths that have such a value.
+    pub fn chosen_paths(&self) -> impl Iterator<Item = &str> {
+        self.set.keys().chain(self.bundled.keys()).map(String::as_str)
+    }
+
+    /// Whether the config enables a plugin or a bundle.
+    pub fn enables(&self, section: &str) -> bool {
+        self.get(&format!("{section}.enabled"))
     }
 
     /// The value, else its default, else `T`'s.
@@ -155,6 +200,11 @@ impl<'a> Walk<'a> {
         let holds_settings = honoured.iter().any(|pattern| leads_to(pattern, path));
         let holds_others = others.iter().any(|pattern| leads_to(pattern, path));
         let reason = self.schema.unhonoured.iter().find(|(pattern, _)| path_matches(pattern, path));
+        let is_section = below_root.is_some_and(|own| !own.contains('.'));
+        let is_true =
+            |node: &Node| Spec::of(Kind::Boolean).read(path, node).is_ok_and(|value| value == true);
+        let is_enabling =
+            |entry: &Entry| entry.key.eq_ignore_ascii_case("enabled") && is_true(&entry.node);
         match (&node.value, reason) {
             (_, Some((_, reason))) if !holds_settings => {
                 self.warn(entry, format!("`{path}` is not honoured: {reason}"));
@@ -171,11 +221,23 @@ impl<'a> Walk<'a> {
             _ if holds_others => self.warn(entry, format!("`{path}` is not honoured")),
             // The rest of the file's root belongs to other tools.
             _ if below_root.is_none() => {}
+            _ if below_root
+                .and_then(|own| own.split('.').next())
+                .is_some_and(|section| self.schema.unread.iter().any(|own| own == section)) => {}
+            (Value::Map(entries), _) if is_section && entries.iter().any(is_enabling) => {
+                self.settings
+                    .strangers
+                    .push((below_root.unwrap_or_default().to_owned(), entry.place.clone()));
+            }
+            _ if is_true(node)
+                && let Some((name, "enabled")) = below_root.and_then(|own| own.split_once('.')) =>
+            {
+                self.settings.strangers.push((name.to_owned(), entry.place.clone()));
+            }
             _ if self.settings.warnings.len() >= MAX_WARNINGS => {}
             _ => {
-                let is_plugin = below_root.is_some_and(|own| !own.contains('.'));
                 let what =
-                    if is_plugin { "is not an installed plugin" } else { "is not a known key" };
+                    if is_section { "is not an installed plugin" } else { "is not a known key" };
                 let guess = self.nearest(path).map(|near| format!("; did you mean `{near}`?"));
                 self.warn(entry, format!("`{path}` {what}{}", guess.unwrap_or_default()));
             }

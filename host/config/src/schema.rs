@@ -18,6 +18,9 @@ pub struct Schema {
     pub unhonoured: BTreeMap<String, String>,
     /// Keys at the file's root that are an older spelling of a section below `plugins`.
     pub legacy: BTreeMap<String, String>,
+    /// Sections below `plugins` whose own keys cannot be known, as their plugin is not installed.
+    #[serde(skip)]
+    pub unread: Vec<String>,
 }
 
 /// One setting.
@@ -61,6 +64,51 @@ pub enum Kind {
 const MAX_INTEGER: u64 = u32::MAX as u64;
 
 impl Spec {
+    /// A setting with no default and no bounds.
+    pub fn of(kind: Kind) -> Self {
+        Self {
+            kind,
+            description: String::new(),
+            default: None,
+            one_of: Vec::new(),
+            min: 0,
+            env: None,
+        }
+    }
+
+    /// Says what is wrong with a manifest's declaration of the setting at `path`.
+    pub fn check(&self, path: &str) -> Result<(), String> {
+        let is_key = |key: &str| {
+            key == "*"
+                || (!key.is_empty()
+                    && key.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '_')))
+        };
+        if !path.contains('.') || path.starts_with('*') || !path.split('.').all(is_key) {
+            return Err(format!(
+                "the setting `{path}` is not a lower-case path such as \"NAME.key\""
+            ));
+        }
+        if matches!(path.split_once('.'), Some((_, "enabled" | "version" | "*"))) {
+            return Err(format!("the setting `{path}` is towpath's own"));
+        }
+        // It would let a plugin read any variable of the user's.
+        if self.env.is_some() {
+            return Err(format!("the setting `{path}` may not have `env`"));
+        }
+        let fits = self.default.as_ref().is_none_or(|default| match self.kind {
+            Kind::Boolean => default.is_boolean(),
+            Kind::Integer => default.is_u64(),
+            Kind::String => default.is_string(),
+            Kind::List => default.as_array().is_some_and(|items| items.iter().all(Json::is_string)),
+            Kind::Variables => default.is_object(),
+        });
+        if fits {
+            Ok(())
+        } else {
+            Err(format!("the default of the setting `{path}` is not of its type"))
+        }
+    }
+
     /// The node as JSON of this setting's type.
     pub(crate) fn read(&self, path: &str, node: &Node) -> Result<Json, ConfigError> {
         let expected = |what: &str| {

@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use serde_json::json;
 
 use super::*;
@@ -20,7 +18,7 @@ fn resolve(text: &str, variables: &[(&str, &str)]) -> Result<Settings, ConfigErr
     let variable = |name: &str| {
         variables.iter().find(|(own, _)| *own == name).map(|(_, value)| value.to_string())
     };
-    Settings::resolve(&Document::parse(text)?, &schema, &BTreeMap::new(), variable)
+    Settings::resolve(&Document::parse(text)?, &schema, variable)
 }
 
 fn error(text: &str) -> String {
@@ -146,5 +144,25 @@ fn an_edit_makes_the_sections_that_it_needs() {
         ("a: 1", "a: 1\nplugins:\n  dev:\n    enabled: true\n"),
     ] {
         assert_eq!(set(text, "dev.enabled", &json!(true)).unwrap(), expected);
+    }
+}
+
+#[test]
+fn a_list_keeps_its_style_and_its_comments() {
+    let items = ["a".to_owned(), "b".to_owned()];
+    let cases = [
+        ("plugins:\n  x:\n    list: [a, b] # why\n", "plugins:\n  x:\n    list: [a, b, c] # why\n"),
+        (
+            "plugins:\n  x:\n    list:\n      - a # first\n      - b # last\n    next: 1\n",
+            "plugins:\n  x:\n    list:\n      - a # first\n      - b # last\n      - c\n    next: 1\n",
+        ),
+    ];
+    for (before, after) in cases {
+        assert_eq!(set_listed(before, "x.list", &items, "c", true).unwrap(), after);
+        assert_eq!(
+            set_listed(after, "x.list", &[&items[..], &["c".to_owned()]].concat(), "c", false)
+                .unwrap(),
+            before
+        );
     }
 }

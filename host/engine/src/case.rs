@@ -212,7 +212,7 @@ impl<'a> Case<'a> {
     }
 
     fn decide(&mut self, event: Event) -> Result<()> {
-        let package = self.project.slot(Point::Workflow, "dev.workflow")?;
+        let package = self.project.slot(Point::Workflow)?;
         let is_suspended = event == Event::Suspended;
         let (issue, trunk, state) =
             (self.issue.clone(), self.project.trunk_name(), self.record.state.clone());

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use towpath_authoring::AuthoringError;
 use towpath_config::ConfigError;
 use towpath_registry::RegistryError;
 use towpath_runtime::PluginError;
@@ -93,8 +94,20 @@ impl From<ConfigError> for Error {
     }
 }
 
+impl From<&RegistryError> for Error {
+    fn from(error: &RegistryError) -> Self {
+        Self { kind: ErrorKind::Usage, message: error.to_string(), hint: error.hint() }
+    }
+}
+
 impl From<RegistryError> for Error {
     fn from(error: RegistryError) -> Self {
+        Self::from(&error)
+    }
+}
+
+impl From<AuthoringError> for Error {
+    fn from(error: AuthoringError) -> Self {
         Self { kind: ErrorKind::Usage, message: error.to_string(), hint: error.hint() }
     }
 }

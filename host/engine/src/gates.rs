@@ -30,7 +30,7 @@ pub(crate) struct Gates<'a> {
 
 impl<'a> Gates<'a> {
     pub fn configured(project: &'a Project) -> Result<Self> {
-        Ok(Self { project, packages: project.slots(Point::Gate, "dev.gates")? })
+        Ok(Self { project, packages: project.slots(Point::Gate)? })
     }
 
     /// Differs whenever a commit that passed might not pass again: other code, or other settings.
@@ -42,8 +42,9 @@ impl<'a> Gates<'a> {
             let settings: Vec<_> = self
                 .project
                 .settings()
-                .configured()
-                .filter(|(path, _)| is_declared(path))
+                .chosen_paths()
+                .filter(|path| is_declared(path))
+                .map(|path| (path, self.project.settings().chosen(path)))
                 .collect();
             serde_json::json!([package.digest, settings]).to_string()
         });
@@ -56,7 +57,12 @@ impl<'a> Gates<'a> {
         let (settings, all) = (self.project.settings(), self.project.catalog.packages());
         for (path, _) in settings.configured() {
             let reads = |package: &&Package| package.manifest.settings.contains_key(path);
-            let gate = all.iter().filter(|package| package.points == [Point::Gate]).find(reads);
+            let gate = all
+                .clone()
+                .filter(|package| {
+                    package.points == [Point::Gate] && settings.enables(&package.section)
+                })
+                .find(reads);
             if let Some(gate) = gate.filter(|_| !self.packages.iter().any(reads)) {
                 tracing::warn!(
                     "`plugins.{path}` has no effect, as `{}` is not among the `gates`",
@@ -93,11 +99,15 @@ impl<'a> Gates<'a> {
             if matches!(panel, Panel::Only(wanted) if wanted != name) {
                 continue;
             }
-            let description = self.describe(package, &subject.base);
-            let judges_tree =
-                description.as_ref().is_ok_and(|description| description.scope == Scope::Tree);
-            let checks_code =
-                description.as_ref().is_ok_and(|description| !description.checks.is_empty());
+            // Starting some languages' runtimes costs more than the gate's own work, so one instance serves both calls.
+            let described = self
+                .project
+                .runtime
+                .gate(package)
+                .and_then(|mut gate| Ok((gate.describe(&subject.base)?, gate)));
+            let description = described.as_ref().map(|(description, _)| description);
+            let judges_tree = description.is_ok_and(|description| description.scope == Scope::Tree);
+            let checks_code = description.is_ok_and(|description| !description.checks.is_empty());
             if matches!(panel, Panel::OfTheTree) && description.is_ok() && !judges_tree {
                 continue;
             }
@@ -109,14 +119,9 @@ impl<'a> Gates<'a> {
                 )?);
             }
             each(name)?;
-            let verdict = description.and_then(|_| {
-                Ok(self
-                    .project
-                    .runtime
-                    .gate(package)?
-                    .with_commands(shell.clone())
-                    .judge(subject)?)
-            });
+            let verdict = described
+                .and_then(|(_, gate)| gate.with_commands(shell.clone()).judge(subject))
+                .map_err(Error::from);
             // A command that we ended says nothing about the change.
             if shell.stop.is_set() {
                 return Err(Error::stopped());

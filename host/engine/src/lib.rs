@@ -20,6 +20,7 @@ mod worker;
 mod workspace;
 
 pub use error::{Error, ErrorKind, Result};
+pub use git::Scratch;
 pub use project::Project;
 pub use towpath_supervisor::Stop;
 pub use worker::{WORKER_COMMAND, work};

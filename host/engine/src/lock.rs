@@ -6,16 +6,13 @@ use std::time::Duration;
 
 use crate::{Error, Result, Stop};
 
-/// An exclusive lock on a file, across threads and processes.
+/// A lock on a file, across threads and processes.
 pub(crate) struct FileLock(File);
 
 impl FileLock {
     /// Takes the lock if it is free.
     pub fn try_take(path: &Path) -> Result<Option<Self>> {
-        if let Some(folder) = path.parent() {
-            fs_err::create_dir_all(folder)?;
-        }
-        let file = fs_err::OpenOptions::new().create(true).append(true).open(path)?.into_file();
+        let file = open(path)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -40,11 +37,25 @@ impl FileLock {
         }
     }
 
+    /// Waits to hold the lock together with any others who share it.
+    pub fn share(path: &Path) -> Result<Self> {
+        let file = open(path)?;
+        file.lock_shared()?;
+        Ok(Self(file))
+    }
+
     /// Whether somebody holds the lock now.
     pub fn is_held(path: &Path) -> bool {
         File::open(path)
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
+}
+
+fn open(path: &Path) -> Result<File> {
+    if let Some(folder) = path.parent() {
+        fs_err::create_dir_all(folder)?;
+    }
+    Ok(fs_err::OpenOptions::new().create(true).read(true).append(true).open(path)?.into_file())
 }
 
 impl Drop for FileLock {

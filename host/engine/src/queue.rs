@@ -55,7 +55,7 @@ impl Plan {
             missing: Vec::new(),
             selection,
         };
-        let package = project.slot(Point::Workflow, "dev.workflow")?;
+        let package = project.slot(Point::Workflow)?;
         for plans in 0..MAX_PLANS {
             let mut schedule = project.runtime.workflow(package)?.plan(&queue)?;
             if schedule.unknown.is_empty() {

@@ -27,7 +27,7 @@ impl<'a> Tracker<'a> {
     }
 
     fn plugin(&self) -> Result<Plugin> {
-        Ok(self.project.runtime.tracker(self.project.slot(Point::Tracker, "dev.tracker")?)?)
+        Ok(self.project.runtime.tracker(self.project.slot(Point::Tracker)?)?)
     }
 
     /// Makes a call that is safe to repeat, again if the tracker says that it may work then.

@@ -1,33 +1,69 @@
-//! The bundle that the binary carries.
+//! Bundles, and the one that the binary carries.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use towpath_config::Schema;
 
-/// A named, versioned set of plugins, with the default choice for each slot.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+use crate::manifest::{first_host, parse_description};
+use crate::release::read_member;
+use crate::sections::bundle_of;
+use crate::{Candidate, Digest, Origin, Pin, RegistryError, Release, Result, check_name};
+
+/// `bundle.toml`: plugins and default settings under one name and version.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Bundle {
     /// Its section under `plugins` in the config.
     pub name: String,
     /// Its version.
     pub version: semver::Version,
-    /// The names of its plugins.
+    /// One line.
+    pub description: String,
+    /// The oldest towpath that it works with.
+    #[serde(default = "first_host")]
+    pub host: semver::Version,
+    /// For a bundle that a binary embeds: what all builds of one source have in common.
+    pub source_hash: Option<Digest>,
+    /// Where its plugins were built from.
+    #[serde(default)]
     pub components: Vec<String>,
-    /// Values for settings that the user leaves out, by dotted path below `plugins`.
+    /// Values for settings that the user leaves out, by path below `plugins`.
+    #[serde(default)]
     pub defaults: BTreeMap<String, serde_json::Value>,
-    /// Older spellings, and keys that it knows but does not honour.
+    /// Older spellings, and keys that it knows but does not honour. Only the base bundle's count.
+    #[serde(default)]
     pub schema: Schema,
+}
+
+impl Bundle {
+    /// Reads and checks a description. `subject` names it in errors.
+    pub fn parse(text: &str, subject: &str) -> Result<Self> {
+        let bundle: Self = parse_description(text, subject)?;
+        check_name(&bundle.name)
+            .map_err(|cause| RegistryError::Malformed { subject: subject.into(), cause })?;
+        Ok(bundle)
+    }
+
+    /// One file that holds a description and its plugins.
+    pub fn pack<'a>(
+        text: &str,
+        members: impl IntoIterator<Item = &'a [u8]>,
+        subject: &str,
+    ) -> Result<Candidate> {
+        Candidate::parse(bundle_of(text, members), subject)
+    }
 }
 
 /// What the build put in the binary.
 #[derive(Clone, Copy, Debug)]
 pub struct Embedded {
-    /// The bundle's description, as TOML.
+    /// The bundle's description, as TOML, with its source hash.
     pub bundle: &'static str,
     /// Its plugins.
     pub components: &'static [EmbeddedComponent],
+    /// The address and the key of the marketplace in which releases publish it, if the build named one.
+    pub market: Option<(&'static str, &'static str)>,
 }
 
 /// One plugin in the binary.
@@ -37,4 +73,31 @@ pub struct EmbeddedComponent {
     pub sha256: &'static str,
     /// The component.
     pub bytes: &'static [u8],
+}
+
+const SUBJECT: &str = "the embedded bundle";
+
+impl Embedded {
+    /// It as it runs. Installing the binary grants it what it requests, and no more.
+    pub fn release(&self) -> Result<Release> {
+        let read = |component: &EmbeddedComponent| {
+            let (digest, origin) =
+                (Digest(component.sha256.to_owned()), Origin::Embedded(component.bytes));
+            Ok(read_member(component.bytes, digest, origin, SUBJECT)?.0)
+        };
+        let packages = self.components.iter().map(read).collect::<Result<_>>()?;
+        Ok(Release::of_bundle(Bundle::parse(self.bundle, SUBJECT)?, None, packages))
+    }
+
+    /// It as one file, to store or to publish.
+    pub fn candidate(&self) -> Result<Candidate> {
+        Bundle::pack(self.bundle, self.components.iter().map(|component| component.bytes), SUBJECT)
+    }
+
+    /// Its pin, which has no digest: two builds of one source differ in bytes.
+    pub fn pin(&self) -> Result<Pin> {
+        let (source, key) =
+            self.market.map(|(source, key)| (source.to_owned(), key.to_owned())).unzip();
+        Ok(Pin::of(&self.release()?, source, key))
+    }
 }

@@ -1,146 +1,166 @@
-//! The plugins that one checkout can use: the embedded bundle, and what its lock pins.
+//! The plugins that one checkout can use: the base bundle, and what its lock pins.
 
 use towpath_config::{Kind, Schema, Settings, Spec, path_matches};
 
-use crate::manifest::inspect;
-use crate::{
-    Bundle, Digest, Embedded, Lock, Manifest, Origin, Package, Point, RegistryError, Store,
-};
+use crate::{Embedded, Lock, Package, Point, RegistryError, Release, Result, Store};
 
 /// Plugins by name and extension point.
 pub struct Catalog {
-    /// The embedded bundle.
-    pub bundle: Bundle,
-    packages: Vec<Package>,
-    /// Pins that could not be opened, which matters only if they are enabled.
+    /// The base bundle, embedded or pinned, and then the rest by name.
+    releases: Vec<Release>,
+    /// Pins that cannot be used, which matters only if they are enabled.
     absent: Vec<(String, RegistryError)>,
 }
 
 impl Catalog {
-    /// Reads manifests only; no code is loaded.
-    pub fn new(embedded: Embedded, lock: &Lock, store: &Store) -> Result<Self, RegistryError> {
-        let broken =
-            |cause| RegistryError::NotAPlugin { subject: "an embedded component".into(), cause };
-        let bundle = toml::from_str(embedded.bundle).map_err(|error| broken(error.to_string()))?;
-        let mut catalog = Self { bundle, packages: Vec::new(), absent: Vec::new() };
-        for component in embedded.components {
-            let (manifest, points) = inspect(component.bytes).map_err(broken)?;
-            let manifest = Manifest::parse(manifest).map_err(broken)?;
-            catalog.packages.push(Package {
-                // Installing the binary grants its bundle what that requests, and no more.
-                permissions: manifest.permissions.clone(),
-                manifest,
-                digest: Digest(component.sha256.to_owned()),
-                points,
-                origin: Origin::Embedded(component.bytes),
-            });
+    /// Reads manifests only; no code is loaded. Each of `trials` stands in for the pin of its name.
+    pub fn new(
+        embedded: Embedded,
+        lock: &Lock,
+        store: &Store,
+        trials: Vec<Release>,
+    ) -> Result<Self> {
+        let own = embedded.release()?;
+        let mut pinned: Vec<(&String, Result<Release>)> = Vec::new();
+        for (name, pin) in
+            lock.pins.iter().filter(|(name, _)| !trials.iter().any(|trial| trial.name == **name))
+        {
+            let is_embedded = *name == own.name
+                && pin.digest.is_none()
+                && pin.source_hash.as_ref() == own.source_hash();
+            pinned.push((
+                name,
+                if is_embedded {
+                    pin.check(name, &own).map(|()| own.clone())
+                } else {
+                    store.open(name, pin)
+                },
+            ));
         }
-        for pin in &lock.pins {
-            match store.open(pin) {
-                Ok(package) => {
-                    catalog.check_name(&package)?;
-                    catalog.packages.push(package);
-                }
-                Err(error) => catalog.absent.push((pin.name.clone(), error)),
+        let mut catalog = Self { releases: vec![own], absent: Vec::new() };
+        pinned.sort_by_key(|(name, _)| **name != catalog.base().name);
+        for (name, release) in pinned {
+            if let Err(error) = release.and_then(|release| catalog.add(release)) {
+                catalog.absent.push((name.clone(), error));
             }
         }
+        trials.into_iter().try_for_each(|trial| catalog.add(trial))?;
         Ok(catalog)
     }
 
-    /// Refuses a plugin that config could not tell from a built-in one.
-    pub fn check_name(&self, new: &Package) -> Result<(), RegistryError> {
-        let name = &new.manifest.name;
-        let is_alike = |own: &Package| {
-            let shared = own.points.iter().filter(|point| new.points.contains(point));
-            own.manifest.name == *name
-                || shared.into_iter().any(|point| own.name_as(*point) == new.name_as(*point))
+    /// Refuses a release that config could not tell from another.
+    fn add(&mut self, new: Release) -> Result<()> {
+        let is_base = new.name == self.base().name && new.bundle.is_some();
+        let others = &self.releases[usize::from(is_base)..];
+        let taken = |name: &str, owner: &str| {
+            Err(RegistryError::NameTaken { name: name.into(), owner: owner.into() })
         };
-        let mut built_in =
-            self.packages.iter().filter(|own| matches!(own.origin, Origin::Embedded(_)));
-        if *name == self.bundle.name || built_in.any(is_alike) {
-            return Err(RegistryError::NameTaken(name.clone()));
+        for (at, package) in new.packages.iter().enumerate() {
+            let is_alike = |other: &&Package| {
+                let mut shared = other.points.iter().filter(|point| package.points.contains(point));
+                [&package.manifest.name, &new.name].contains(&&other.manifest.name)
+                    && other.section != new.name
+                    || shared.any(|point| other.name_as(*point) == package.name_as(*point))
+            };
+            if let Some(other) = others
+                .iter()
+                .flat_map(|other| &other.packages)
+                .chain(&new.packages[..at])
+                .find(is_alike)
+            {
+                return taken(&package.manifest.name, &other.section);
+            }
+            if let Some(other) = others.iter().find(|other| other.name == package.manifest.name) {
+                return taken(&other.name, &other.name);
+            }
+        }
+        if is_base {
+            self.releases[0] = new
+        } else {
+            self.releases.push(new)
         }
         Ok(())
     }
 
-    /// Adds what the bundle and every plugin declare to the host's own schema.
+    /// The bundle that fills every slot by default.
+    pub fn base(&self) -> &Release {
+        &self.releases[0]
+    }
+
+    /// Every release that can be used, the base bundle first.
+    pub fn releases(&self) -> impl Iterator<Item = &Release> + Clone {
+        // The embedded bundle does not stand in for a pinned one.
+        self.releases
+            .iter()
+            .filter(|release| !self.absent.iter().any(|(name, _)| *name == release.name))
+    }
+
+    /// Their plugins.
+    pub fn packages(&self) -> impl Iterator<Item = &Package> + Clone {
+        self.releases().flat_map(|release| &release.packages)
+    }
+
+    /// The pins that cannot be used, each with the reason.
+    pub fn absent(&self) -> &[(String, RegistryError)] {
+        &self.absent
+    }
+
+    /// Adds what the base bundle and every plugin declare to the host's own schema.
     pub fn schema(&self, mut schema: Schema) -> Schema {
-        schema.legacy.extend(self.bundle.schema.legacy.clone());
-        schema.unhonoured.extend(self.bundle.schema.unhonoured.clone());
-        let installed =
-            self.packages.iter().filter(|package| matches!(package.origin, Origin::Stored(_)));
-        let installed = installed.map(|package| &package.manifest.name);
-        for name in installed.chain(self.absent.iter().map(|(name, _)| name)) {
-            let spec = |kind, description: &str| Spec {
-                kind,
-                description: description.into(),
-                default: None,
-                one_of: Vec::new(),
-                min: 0,
-                env: None,
-            };
-            schema
-                .settings
-                .insert(format!("{name}.enabled"), spec(Kind::Boolean, "Whether it runs."));
-            schema.settings.insert(
-                format!("{name}.version"),
-                spec(Kind::String, "The versions that will do."),
-            );
+        if let Some(bundle) = &self.base().bundle {
+            schema.legacy.extend(bundle.schema.legacy.clone());
+            schema.unhonoured.extend(bundle.schema.unhonoured.clone());
         }
-        // Whoever declares a path first gives its type and default, so a plugin cannot alter the host's.
-        for (path, spec) in self.packages.iter().flat_map(|package| &package.manifest.settings) {
-            if !schema.settings.keys().any(|own| path_matches(own, path) || path_matches(path, own))
+        schema.unread.extend(self.absent.iter().map(|(name, _)| name.clone()));
+        for name in self
+            .releases
+            .iter()
+            .map(|release| &release.name)
+            .chain(self.absent.iter().map(|(name, _)| name))
+        {
+            for (key, kind) in [("enabled", Kind::Boolean), ("version", Kind::String)] {
+                schema.settings.entry(format!("{name}.{key}")).or_insert_with(|| Spec::of(kind));
+            }
+        }
+        // A path's owner gives its type and default. Another plugin may only ask to read it.
+        let packages = self.releases.iter().flat_map(|release| &release.packages);
+        let mut declared: Vec<_> = packages
+            .flat_map(|package| {
+                package
+                    .manifest
+                    .settings
+                    .iter()
+                    .map(|(path, spec)| (package.owns(path), path, spec))
+            })
+            .collect();
+        declared.sort_by_key(|(is_own, ..)| !is_own);
+        for (is_own, path, spec) in declared {
+            if !schema
+                .settings
+                .keys()
+                .any(|known| path_matches(known, path) || path_matches(path, known))
             {
-                schema.settings.insert(path.clone(), spec.clone());
+                schema.settings.insert(
+                    path.clone(),
+                    Spec { default: spec.default.clone().filter(|_| is_own), ..spec.clone() },
+                );
             }
         }
         schema
     }
 
-    /// Every plugin that could be opened, the bundle's first.
-    pub fn packages(&self) -> &[Package] {
-        &self.packages
-    }
-
-    /// The config section that enables a plugin: its bundle's, or its own.
-    pub fn section<'a>(&'a self, package: &'a Package) -> &'a str {
-        match package.origin {
-            Origin::Embedded(_) => &self.bundle.name,
-            Origin::Stored(_) => &package.manifest.name,
-        }
-    }
-
-    /// Whether the config enables a plugin.
-    pub fn is_enabled(&self, package: &Package, settings: &Settings) -> bool {
-        settings.get(&format!("{}.enabled", self.section(package)))
-    }
-
-    /// Takes the reason why an enabled pin cannot be used, if there is one.
-    pub fn take_absent(&mut self, settings: &Settings) -> Option<RegistryError> {
-        let at =
-            self.absent.iter().position(|(name, _)| settings.get(&format!("{name}.enabled")))?;
-        Some(self.absent.remove(at).1)
-    }
-
-    /// The plugin that config calls `name` for a point. An installed one must be enabled.
-    pub fn find(
-        &self,
-        point: Point,
-        name: &str,
-        settings: &Settings,
-    ) -> Result<&Package, RegistryError> {
-        let fitting = || self.packages.iter().filter(|package| package.points.contains(&point));
-        let wanted = name.trim().to_lowercase();
-        let is_named = |package: &&Package| {
-            package.name_as(point) == wanted || package.manifest.name == wanted
-        };
-        let package = fitting().find(is_named).ok_or_else(|| RegistryError::Unknown {
-            point,
-            name: name.to_owned(),
-            known: fitting().map(|package| package.name_as(point).to_owned()).collect(),
-        })?;
-        if matches!(package.origin, Origin::Stored(_)) && !self.is_enabled(package, settings) {
-            return Err(RegistryError::Disabled(package.manifest.name.clone()));
+    /// The plugin that config calls `name` for a point. One outside the base bundle must be enabled.
+    pub fn find(&self, point: Point, name: &str, settings: &Settings) -> Result<&Package> {
+        let fitting = || self.packages().filter(|package| package.points.contains(&point));
+        let package = fitting()
+            .find(|package| point.calls(&package.manifest.name, name))
+            .ok_or_else(|| RegistryError::Unknown {
+                point,
+                name: name.to_owned(),
+                known: fitting().map(|package| package.name_as(point).to_owned()).collect(),
+            })?;
+        if package.section != self.base().name && !settings.enables(&package.section) {
+            return Err(RegistryError::Disabled(package.section.clone()));
         }
         Ok(package)
     }

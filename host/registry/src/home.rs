@@ -46,6 +46,25 @@ impl Home {
         self.cache.join("compiled-v1")
     }
 
+    /// Holds the path of each checkout whose pins the store serves.
+    pub fn checkouts(&self) -> PathBuf {
+        self.data.join("checkouts-v1")
+    }
+
+    /// The same compiled code, and nothing else in common.
+    #[must_use]
+    pub fn with_data_in(&self, folder: PathBuf) -> Self {
+        Self { data: folder, cache: self.cache.clone() }
+    }
+
+    pub(crate) fn markets(&self) -> PathBuf {
+        self.data.join("markets-v1")
+    }
+
+    pub(crate) fn keys(&self) -> PathBuf {
+        self.data.join("keys-v1")
+    }
+
     pub(crate) fn store(&self) -> PathBuf {
         self.data.join("store-v1")
     }

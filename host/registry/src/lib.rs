@@ -6,16 +6,31 @@ mod error;
 mod home;
 mod lock;
 mod manifest;
+pub mod market;
+pub mod net;
 mod package;
 mod permissions;
+mod release;
+mod request;
+mod sections;
 mod store;
 
 pub use bundle::{Bundle, Embedded, EmbeddedComponent};
 pub use catalog::Catalog;
-pub use error::RegistryError;
+pub use error::{RegistryError, toml_cause};
 pub use home::{Home, write_atomically};
 pub use lock::{LOCK_FILE, Lock, Pin};
-pub use manifest::Manifest;
+pub use manifest::{Manifest, check_name};
 pub use package::{Digest, Origin, Package, Point};
-pub use permissions::Permissions;
-pub use store::{Candidate, Store};
+pub use permissions::{Http, Permissions};
+pub use release::{Candidate, Release};
+pub use request::Request;
+pub use sections::with_manifest;
+pub use store::Store;
+
+/// This towpath's own version.
+pub fn host_version() -> semver::Version {
+    env!("CARGO_PKG_VERSION").parse().expect("cargo accepts only versions")
+}
+
+type Result<T> = std::result::Result<T, RegistryError>;

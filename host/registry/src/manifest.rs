@@ -1,17 +1,18 @@
-//! `plugin.toml`, and what a component says of itself.
+//! `plugin.toml`: what a plugin is, and what it asks for.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use towpath_config::Spec;
-use wasmparser::{Chunk, Encoding, Parser, Payload};
 
-use crate::{Permissions, Point};
+use crate::error::toml_cause;
+use crate::{Permissions, RegistryError, Result};
 
-/// The custom section that holds the manifest, so that one digest covers code and permissions.
-const SECTION: &str = "towpath:manifest";
+const MAX_BYTES: usize = 1 << 20;
+const MAX_NAME_BYTES: usize = 64;
 
-/// What a plugin is, and what it asks for.
+/// A plugin's manifest.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
@@ -21,66 +22,65 @@ pub struct Manifest {
     pub version: semver::Version,
     /// One line.
     pub description: String,
+    /// The oldest towpath that it works with.
+    #[serde(default = "first_host")]
+    pub host: semver::Version,
     /// What it asks to do.
     #[serde(default)]
     pub permissions: Permissions,
     /// The settings that it may read, by dotted path below `plugins`.
     #[serde(default)]
     pub settings: BTreeMap<String, Spec>,
+    /// For `plugin build`. The host ignores it.
+    pub build: Option<toml::Table>,
+}
+
+pub(crate) fn first_host() -> semver::Version {
+    semver::Version::new(0, 1, 0)
 }
 
 impl Manifest {
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let manifest: Self = toml::from_str(text)
-            .map_err(|error| format!("its manifest is malformed: {}", error.message()))?;
-        let is_word = |word: &str| {
-            !word.is_empty() && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
-        };
-        if !manifest.name.split('-').all(is_word) {
-            return Err(format!(
-                "its name `{}` is not lower-case words joined by `-`",
-                manifest.name
-            ));
-        }
-        manifest.permissions.check(&manifest.settings)?;
+    /// Reads and checks a manifest. `subject` names it in errors.
+    pub fn parse(text: &str, subject: &str) -> Result<Self> {
+        let manifest: Self = parse_description(text, subject)?;
+        let checked = check_name(&manifest.name)
+            .and_then(|()| manifest.settings.iter().try_for_each(|(path, spec)| spec.check(path)))
+            .and_then(|()| manifest.permissions.check(&manifest.settings));
+        checked.map_err(|cause| RegistryError::Malformed { subject: subject.into(), cause })?;
         Ok(manifest)
     }
 }
 
-/// A component's manifest text and extension points, read without compiling it.
-pub(crate) fn inspect(mut bytes: &[u8]) -> Result<(&str, Vec<Point>), String> {
-    let malformed = |error: wasmparser::BinaryReaderError| {
-        format!(
-            "it is not valid WebAssembly ({})",
-            error.message().lines().next().unwrap_or_default()
-        )
+/// Reads a plugin's or a bundle's TOML. One for a newer towpath is told so, not that its keys are unknown.
+pub(crate) fn parse_description<T: DeserializeOwned>(text: &str, subject: &str) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Needs {
+        host: Option<semver::Version>,
+    }
+    let malformed = |cause| RegistryError::Malformed { subject: subject.into(), cause };
+    if text.len() > MAX_BYTES {
+        return Err(malformed(format!("it is larger than {MAX_BYTES} bytes")));
+    }
+    let needs: Needs = toml::from_str(text).map_err(|error| malformed(toml_cause(text, &error)))?;
+    if let Some(host) = needs.host.filter(|host| *host > crate::host_version()) {
+        return Err(RegistryError::NeedsNewerHost { subject: subject.into(), host });
+    }
+    toml::from_str(text).map_err(|error| malformed(toml_cause(text, &error)))
+}
+
+/// Refuses what is not the name of a plugin, a bundle or a marketplace. Such a name is safe in a
+/// path, a URL and a key.
+pub fn check_name(name: &str) -> std::result::Result<(), String> {
+    let is_word = |word: &str| {
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
     };
-    let (mut parser, mut manifest, mut points) = (Parser::new(0), None, Vec::new());
-    while let Chunk::Parsed { consumed, payload } = parser.parse(bytes, true).map_err(malformed)? {
-        bytes = &bytes[consumed..];
-        match payload {
-            Payload::Version { encoding: Encoding::Module, .. } => {
-                return Err("it is a core module, not a component".into());
-            }
-            Payload::ModuleSection { unchecked_range, .. }
-            | Payload::ComponentSection { unchecked_range, .. } => {
-                bytes = bytes.get(unchecked_range.count()..).ok_or("it is cut short")?;
-            }
-            Payload::CustomSection(section) if section.name() == SECTION => {
-                manifest = Some(section.data())
-            }
-            Payload::ComponentExportSection(exports) => {
-                for export in exports {
-                    points.extend(Point::exported_as(export.map_err(malformed)?.name.name));
-                }
-            }
-            Payload::End(_) => break,
-            _ => {}
-        }
+    if name.split('-').all(is_word)
+        && name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.len() <= MAX_NAME_BYTES
+    {
+        return Ok(());
     }
-    let manifest = manifest.ok_or(format!("it has no `{SECTION}` section"))?;
-    if points.is_empty() {
-        return Err("it exports no extension point".into());
-    }
-    Ok((str::from_utf8(manifest).map_err(|_| "its manifest is not UTF-8")?, points))
+    Err(format!(
+        "the name `{name:.80}` is not lower-case words joined by `-`, of {MAX_NAME_BYTES} letters at most"
+    ))
 }

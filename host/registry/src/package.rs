@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
@@ -10,7 +11,7 @@ use sha2::{Digest as _, Sha256};
 use crate::{Manifest, Permissions, RegistryError};
 
 /// A SHA-256, written `sha256:` and 64 hex digits.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Digest(pub(crate) String);
 
@@ -51,7 +52,7 @@ impl fmt::Display for Digest {
 }
 
 /// An extension point. Each is the WIT package of the same name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[allow(missing_docs, reason = "the WIT documents each")]
 pub enum Point {
@@ -65,6 +66,23 @@ pub enum Point {
 }
 
 impl Point {
+    /// Every one.
+    pub const ALL: [Self; 7] = [
+        Self::Tracker,
+        Self::Runner,
+        Self::Gate,
+        Self::Landing,
+        Self::Workflow,
+        Self::Context,
+        Self::Setup,
+    ];
+
+    /// Whether config means the plugin `name` when it has `typed` in this point's slot.
+    pub fn calls(self, name: &str, typed: &str) -> bool {
+        let typed = typed.trim().to_lowercase();
+        name == typed || name == format!("{self}-{typed}")
+    }
+
     /// The point that an export such as `towpath:gate/gate@0.1.0` implements.
     pub(crate) fn exported_as(interface: &str) -> Option<Self> {
         let (package, _) = interface.strip_prefix("towpath:")?.split_once('/')?;
@@ -85,6 +103,8 @@ pub enum Origin {
     Embedded(&'static [u8]),
     /// In this file of the user's store.
     Stored(PathBuf),
+    /// In memory, and not installed.
+    Fresh(Arc<[u8]>),
 }
 
 /// A plugin and its permissions.
@@ -92,6 +112,8 @@ pub enum Origin {
 pub struct Package {
     /// What it says of itself.
     pub manifest: Manifest,
+    /// The config section that enables it: its bundle's name, or its own.
+    pub section: String,
     /// Covers its code and its manifest.
     pub digest: Digest,
     /// What it exports.
@@ -104,17 +126,22 @@ pub struct Package {
 
 impl Package {
     /// Returns the component whose bytes match the digest.
-    pub fn bytes(&self) -> Result<Cow<'static, [u8]>, RegistryError> {
+    pub fn bytes(&self) -> Result<Cow<'_, [u8]>, RegistryError> {
         match &self.origin {
             Origin::Embedded(bytes) => Ok(Cow::Borrowed(bytes)),
+            Origin::Fresh(bytes) => Ok(Cow::Borrowed(bytes)),
             Origin::Stored(path) => {
                 let bytes =
-                    Some(fs_err::read(path)?).filter(|bytes| Digest::of(bytes) == self.digest);
-                bytes
-                    .map(Cow::Owned)
-                    .ok_or_else(|| RegistryError::Damaged(self.manifest.name.clone()))
+                    fs_err::read(path).ok().filter(|bytes| Digest::of(bytes) == self.digest);
+                bytes.map(Cow::Owned).ok_or_else(|| RegistryError::Damaged(self.section.clone()))
             }
         }
+    }
+
+    /// Whether a setting is in its own section, or in its bundle's.
+    pub fn owns(&self, path: &str) -> bool {
+        path.split_once('.')
+            .is_some_and(|(section, _)| section == self.section || section == self.manifest.name)
     }
 
     /// The name by which config chooses it for a point: `gate-feedback` is the gate `feedback`.

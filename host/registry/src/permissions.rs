@@ -19,6 +19,9 @@ pub struct Permissions {
     /// Use folders of the primary checkout.
     #[serde(skip_serializing_if = "is_default")]
     pub files: Files,
+    /// Make HTTP requests.
+    #[serde(skip_serializing_if = "is_default")]
+    pub http: Http,
     /// Run commands in the workspace.
     #[serde(skip_serializing_if = "is_default")]
     pub process: Process,
@@ -33,6 +36,29 @@ pub struct Permissions {
 pub struct Files {
     pub read: Vec<String>,
     pub write: Vec<String>,
+}
+
+/// Servers.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, PartialEq, Eq)]
+#[serde(default, deny_unknown_fields)]
+pub struct Http {
+    /// Each is `HOST`, which means HTTPS, or `SCHEME://HOST:PORT`.
+    pub hosts: Vec<String>,
+    /// Settings that hold the address of a server that it may reach.
+    pub settings: Vec<String>,
+}
+
+impl Http {
+    /// The scheme, host and port that an entry of `hosts`, or a setting, stands for.
+    pub fn origin(host: &str) -> Option<String> {
+        let url = reqwest::Url::parse(&if host.contains("://") {
+            host.to_owned()
+        } else {
+            format!("https://{host}")
+        })
+        .ok()?;
+        matches!(url.scheme(), "http" | "https").then(|| url.origin().ascii_serialization())
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, PartialEq, Eq)]
@@ -71,6 +97,10 @@ impl Permissions {
             clock: self.clock && granted.clock,
             repo: self.repo && granted.repo,
             files: Files { read: both(|all| &all.files.read), write: both(|all| &all.files.write) },
+            http: Http {
+                hosts: both(|all| &all.http.hosts),
+                settings: both(|all| &all.http.settings),
+            },
             process: Process {
                 programs: both(|all| &all.process.programs),
                 commands: both(|all| &all.process.commands),
@@ -91,32 +121,32 @@ impl Permissions {
             "clock" => Some(self.clock),
             "repo" => Some(self.repo),
             "files" => Some(!is_default(&self.files)),
+            "http" => Some(!is_default(&self.http)),
             "process" => Some(!is_default(&self.process)),
             _ => None,
         }
     }
 
-    /// The permissions in plain words, one to a line.
-    pub fn describe(&self) -> Vec<String> {
-        let Self { clock, repo, files, process, launch } = self;
-        let flags = [(clock, "read the time"), (repo, "read this repository's commits")];
+    /// Each permission, as its key in a manifest and one item.
+    pub(crate) fn items(&self) -> Vec<(&'static str, String)> {
+        let Self { clock, repo, files, http, process, launch } = self;
+        let flags = [("clock", clock), ("repo", repo)].into_iter().filter(|(_, is_set)| **is_set);
         let lists = [
-            (&files.read, "read files in {}"),
-            (&files.write, "read and write files in {}"),
-            (
-                &process.programs,
-                "run {} in the workspace, which is as strong as running any program",
-            ),
-            (&process.commands, "run the commands that you list in {}"),
-            (&process.finds, "see whether {} is installed"),
-            (&launch.programs, "start {} as the agent, which is as strong as running any program"),
-            (&launch.commands, "start the agent that you name in {}"),
-            (&launch.env, "give the agent the variables {}"),
+            ("files.read", &files.read),
+            ("files.write", &files.write),
+            ("http.hosts", &http.hosts),
+            ("http.settings", &http.settings),
+            ("process.programs", &process.programs),
+            ("process.commands", &process.commands),
+            ("process.finds", &process.finds),
+            ("launch.programs", &launch.programs),
+            ("launch.commands", &launch.commands),
+            ("launch.env", &launch.env),
         ];
-        let flags =
-            flags.iter().filter(|(is_set, _)| **is_set).map(|(_, words)| (*words).to_owned());
-        let lists = lists.iter().filter(|(items, _)| !items.is_empty());
-        flags.chain(lists.map(|(items, words)| words.replace("{}", &items.join(", ")))).collect()
+        let items = lists
+            .into_iter()
+            .flat_map(|(key, items)| items.iter().map(move |item| (key, item.clone())));
+        flags.map(|(key, _)| (key, String::new())).chain(items).collect()
     }
 
     pub(crate) fn check(&self, settings: &BTreeMap<String, Spec>) -> Result<(), String> {
@@ -128,13 +158,28 @@ impl Permissions {
                 ));
             }
         }
-        for path in self.process.commands.iter().chain(&self.launch.commands) {
-            // A default would let the plugin write the command that the user is said to have listed.
-            if settings.get(path).is_none_or(|spec| spec.default.is_some()) {
+        for host in &self.http.hosts {
+            // With a path or a user in it, the words of the prompt would promise less than the grant allows.
+            let is_origin =
+                |origin: String| origin == *host || origin.strip_prefix("https://") == Some(host);
+            if host.contains('*') || !Http::origin(host).is_some_and(is_origin) {
                 return Err(format!(
-                    "it runs the commands in `{path}`, so must declare that setting, with no default"
+                    "it asks for `{host}`, which is not a lower-case `HOST` or `SCHEME://HOST:PORT`"
                 ));
             }
+        }
+        for path in
+            self.process.commands.iter().chain(&self.launch.commands).chain(&self.http.settings)
+        {
+            // A default would let the plugin write what the user is said to have listed.
+            if settings.get(path).is_none_or(|spec| spec.default.is_some()) {
+                return Err(format!(
+                    "a permission names `{path}`, so it must declare that setting, with no default"
+                ));
+            }
+        }
+        if self.items().iter().any(|(_, item)| item.contains(char::is_control)) {
+            return Err("a permission has a control character".into());
         }
         Ok(())
     }

@@ -1,6 +1,11 @@
 //! Compiled code, kept by digest and by what the compiler and the processor have in common.
+//!
+//! Beside each entry is a seal: its checksum, and the file's identity when that was last found
+//! true. While the identity stands the entry is only mapped, which for a large one is far quicker
+//! than reading it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use towpath_registry::{Package, write_atomically};
@@ -9,43 +14,65 @@ use wasmtime::component::Component;
 
 use crate::Fault;
 
-/// The plugin's compiled code. An entry that is missing or damaged is built again.
-pub(crate) fn component(
+/// The plugin's compiled code. An entry that is missing or damaged is built again, and kept if it passes `check`.
+pub(crate) fn component<T>(
     engine: &Engine,
     folder: &Path,
     package: &Package,
-) -> Result<Component, Fault> {
+    check: impl Fn(Component) -> Result<T, Fault>,
+) -> Result<T, Fault> {
     let mut compatibility = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut compatibility);
     let path = folder.join(format!("{}-{:016x}", package.digest.hex(), compatibility.finish()));
     if let Some(component) = read(engine, &path) {
-        return Ok(component);
+        return check(component);
     }
     // Whoever waits here finds the entry made by the one before.
     let turn = fs_err::create_dir_all(folder).and_then(|()| std::fs::File::open(folder));
     let _turn = turn.and_then(|folder| folder.lock().map(|()| folder));
     if let Some(component) = read(engine, &path) {
-        return Ok(component);
+        return check(component);
     }
     tracing::debug!("compiling plugin `{}`", package.manifest.name);
     let bytes = package.bytes().map_err(|error| Fault::Unreadable(Box::new(error)))?;
     let component = Component::new(engine, &bytes).map_err(|error| Fault::mismatch(&error))?;
-    let mut entry = component.serialize().map_err(|error| Fault::mismatch(&error))?;
-    entry.extend(crc32fast::hash(&entry).to_le_bytes());
-    if let Err(error) = write_atomically(&path, &entry) {
+    let entry = component.serialize().map_err(|error| Fault::mismatch(&error))?;
+    let checked = check(component)?;
+    if let Err(error) =
+        write_atomically(&path, &entry).and_then(|()| seal(&path, &checksum(&entry)))
+    {
         tracing::warn!("compiled code cannot be kept, so every command will be slow: {error}");
     }
-    Ok(component)
+    Ok(checked)
 }
 
 #[allow(unsafe_code)]
 fn read(engine: &Engine, path: &Path) -> Option<Component> {
-    let entry = fs_err::read(path).ok()?;
-    let (code, checksum) = entry.split_last_chunk()?;
-    if crc32fast::hash(code).to_le_bytes() != *checksum {
-        return None;
+    let sealed = fs_err::read_to_string(path.with_extension("seal")).ok()?;
+    let (sum, sealed_identity) = sealed.split_once(' ')?;
+    if identity(path).ok()? != sealed_identity {
+        fs_err::read(path).ok().filter(|entry| checksum(entry) == sum)?;
+        // In a cache that is read-only, it is checked each time.
+        let _ = seal(path, sum);
     }
-    // SAFETY: `component` wrote these bytes with a compatible engine, into a folder of the user's
-    // own, and the checksum shows that they are whole.
-    unsafe { Component::deserialize(engine, code) }.ok()
+    // SAFETY: `component` wrote this file with a compatible engine, in a folder of the user's own,
+    // and the seal shows that it is unchanged. Entries are replaced only by rename.
+    unsafe { Component::deserialize_file(engine, path) }.ok()
+}
+
+fn seal(path: &Path, checksum: &str) -> std::io::Result<()> {
+    write_atomically(
+        &path.with_extension("seal"),
+        format!("{checksum} {}", identity(path)?).as_bytes(),
+    )
+}
+
+fn checksum(entry: &[u8]) -> String {
+    format!("{:08x}", crc32fast::hash(entry))
+}
+
+/// Changes with any write to the file, and when it is copied.
+fn identity(path: &Path) -> std::io::Result<String> {
+    let file = fs_err::metadata(path)?;
+    Ok(format!("{} {} {} {}", file.len(), file.ino(), file.ctime(), file.ctime_nsec()))
 }

@@ -28,6 +28,8 @@ pub enum Fault {
     OutOfTime(Duration),
     #[error(" asked for more than {} MiB of memory", .0 >> 20)]
     OutOfMemory(usize),
+    #[error(" handed over more than {} MiB at once", .0 >> 20)]
+    TooMuchData(usize),
     #[error(" imports `{interface}`, which its manifest does not ask for")]
     NotRequested { interface: String, capability: String },
     #[error(" imports `{interface}`, which this user has not granted")]
@@ -67,7 +69,9 @@ impl PluginError {
         Some(match &self.fault {
             Fault::Reported(error) => return error.hint.clone(),
             Fault::Unreadable(error) => return error.hint(),
-            Fault::Trapped(_) => "report this to the plugin's author".into(),
+            Fault::Trapped(_) | Fault::TooMuchData(_) => {
+                "report this to the plugin's author".into()
+            }
             Fault::OutOfCpu(_) => raise("plugin_cpu_s"),
             Fault::OutOfTime(_) => raise("plugin_wait_s"),
             Fault::OutOfMemory(_) => raise("plugin_memory_mb"),
@@ -76,8 +80,9 @@ impl PluginError {
                     "add `{capability}` under `[permissions]` in its plugin.toml, and build it again"
                 )
             }
-            Fault::NotGranted { .. } => {
-                "grant it by installing it again with `towpath plugin install FILE`".into()
+            Fault::NotGranted { .. } => "grant it by installing it again".into(),
+            Fault::UnknownImport(interface) if interface.starts_with("wasi:http/") => {
+                "build it without `wasi:http`; requests go through `towpath:http`".into()
             }
             Fault::UnknownImport(_) | Fault::OtherContract(_) | Fault::Mismatch(_) => {
                 "build it against this towpath's contract, or upgrade towpath".into()

@@ -4,11 +4,25 @@ use towpath_registry::Package;
 use wasmtime::component::Component;
 
 use crate::Fault;
+use crate::capability::wasi;
 use crate::contract::VERSION;
+
+pub(crate) fn needs_wasi(component: &Component) -> bool {
+    component
+        .component_type()
+        .imports(component.engine())
+        .any(|(interface, _)| is_served_wasi(interface))
+}
+
+fn is_served_wasi(interface: &str) -> bool {
+    let package = interface.strip_prefix("wasi:").and_then(|rest| rest.split('/').next());
+    package.is_some_and(|package| wasi::PACKAGES.contains(&package)) && interface.contains("@0.2.")
+}
 
 pub(crate) fn check(component: &Component, package: &Package) -> Result<(), Fault> {
     let (engine, shape) = (component.engine(), component.component_type());
-    for (interface, _) in shape.imports(engine) {
+    for (interface, _) in shape.imports(engine).filter(|(interface, _)| !is_served_wasi(interface))
+    {
         let unknown = || Fault::UnknownImport(interface.to_owned());
         let capability = own_package(interface)?.ok_or_else(unknown)?;
         let interface = interface.to_owned();

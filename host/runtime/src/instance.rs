@@ -8,12 +8,14 @@ use towpath_registry::Package;
 use wasmtime::component::InstancePre;
 use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline};
 
+use crate::capability::wasi::Wasi;
 use crate::contract::errors::{Error, ErrorKind};
 use crate::{Commands, Fault, PluginError, Runtime, Surroundings};
 
 /// How many bytes a plugin may hand to the host at once.
 const TRANSFER_BYTES: usize = 96 << 20;
 const MAX_PARTS: usize = 100;
+const QUOTED_LINES: usize = 30;
 
 /// What the capabilities of one instance work with.
 pub(crate) struct State {
@@ -21,6 +23,7 @@ pub(crate) struct State {
     pub surroundings: Arc<Surroundings>,
     pub commands: Option<Arc<dyn Commands>>,
     pub call: Call,
+    pub wasi: Option<Box<Wasi>>,
     memory_in_use: usize,
 }
 
@@ -28,6 +31,7 @@ pub(crate) struct State {
 pub(crate) struct Call {
     started: Instant,
     cpu_at_start: Duration,
+    slept: Duration,
     pub logged_bytes: usize,
     pub last_error_line: Option<String>,
     /// The limit that the call ran into.
@@ -39,6 +43,7 @@ impl Call {
         Self {
             started: Instant::now(),
             cpu_at_start: thread_cpu_time(),
+            slept: Duration::ZERO,
             logged_bytes: 0,
             last_error_line: None,
             exceeded: None,
@@ -69,7 +74,7 @@ impl State {
 
     fn check_deadline(&mut self) -> UpdateDeadline {
         let limits = self.surroundings.limits;
-        if thread_cpu_time().saturating_sub(self.call.cpu_at_start) > limits.cpu {
+        if thread_cpu_time().saturating_sub(self.call.cpu_at_start) + self.call.slept > limits.cpu {
             self.call.exceeded = Some(Fault::OutOfCpu(limits.cpu));
         } else if self.time_left().is_zero() {
             self.call.exceeded = Some(Fault::OutOfTime(limits.wait));
@@ -77,6 +82,22 @@ impl State {
             return UpdateDeadline::Continue(1);
         }
         UpdateDeadline::Interrupt
+    }
+
+    /// Counts a sleep against the call's processor time, and fails if that passes the limit.
+    pub fn charge(&mut self, sleep: Duration) -> wasmtime::Result<()> {
+        self.call.slept += sleep;
+        match self.check_deadline() {
+            UpdateDeadline::Interrupt => wasmtime::bail!("out of time"),
+            _ => Ok(()),
+        }
+    }
+
+    /// Passes on what the plugin has printed, and returns it.
+    fn pass_on_printed(&self) -> String {
+        let printed = self.wasi.as_ref().map(|wasi| wasi.take_printed()).unwrap_or_default();
+        printed.lines().for_each(|line| self.tell(false, line));
+        printed
     }
 
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
@@ -90,12 +111,26 @@ impl State {
     }
 
     fn explain(&mut self, error: &wasmtime::Error) -> PluginError {
+        let printed = self.pass_on_printed();
         let fault = self.call.exceeded.take().unwrap_or_else(|| {
             let cause = error
                 .downcast_ref::<Trap>()
                 .map_or_else(|| error.root_cause().to_string(), Trap::to_string);
-            let cause = cause.trim_start_matches("wasm trap: ").to_owned();
-            Fault::Trapped(self.call.last_error_line.take().unwrap_or(cause))
+            if cause.contains("fuel allocated for hostcalls") {
+                return Fault::TooMuchData(TRANSFER_BYTES);
+            }
+            let cause = self
+                .call
+                .last_error_line
+                .take()
+                .unwrap_or_else(|| cause.trim_start_matches("wasm trap: ").to_owned());
+            // A traceback is among the last things that a runtime prints.
+            let lines: Vec<&str> = printed.lines().collect();
+            Fault::Trapped(
+                [&[cause.as_str()], &lines[lines.len().saturating_sub(QUOTED_LINES)..]]
+                    .concat()
+                    .join("\n"),
+            )
         });
         PluginError::new(&self.package, fault)
     }
@@ -155,6 +190,7 @@ impl<Guest> Instance<Guest> {
             surroundings: runtime.surroundings.clone(),
             commands: None,
             call: Call::start(),
+            wasi: None,
             memory_in_use: 0,
         };
         let mut store = Store::new(linked.engine(), state);
@@ -189,7 +225,10 @@ impl<Guest> Instance<Guest> {
     ) -> Result<T, PluginError> {
         self.store.data_mut().call = Call::start();
         self.store.set_epoch_deadline(1);
-        call(&self.guest, &mut self.store).map_err(|error| self.store.data_mut().explain(&error))
+        let answer = call(&self.guest, &mut self.store)
+            .map_err(|error| self.store.data_mut().explain(&error));
+        self.state().pass_on_printed();
+        answer
     }
 
     /// Makes a call that may itself return an error.

@@ -12,6 +12,7 @@ mod imports;
 mod instance;
 mod objects;
 mod points;
+mod probe;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -20,7 +21,7 @@ use std::time::Duration;
 
 use towpath_config::Settings;
 use towpath_registry::Package;
-use wasmtime::component::{HasSelf, InstancePre, Linker};
+use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine};
 
 pub use crate::capability::process::{Commands, variable_matches};
@@ -29,6 +30,7 @@ pub use crate::instance::Instance;
 use crate::instance::State;
 pub use crate::objects::Objects;
 pub use crate::points::{Context, Gate, Landing, Runner, Setup, Tracker, Workflow};
+pub use crate::probe::Probe;
 
 /// How often a running plugin is checked against its deadline.
 const TICK: Duration = Duration::from_millis(100);
@@ -56,12 +58,16 @@ pub struct Surroundings {
     pub compiled: PathBuf,
     /// The bounds on every call.
     pub limits: Limits,
+    /// While this holds a list, plugins' log lines go there and not to the user.
+    pub transcript: Mutex<Option<Vec<String>>>,
 }
 
 /// Runs plugins for one repository. It does no work until the first is needed.
 pub struct Runtime {
     surroundings: Arc<Surroundings>,
     linker: OnceLock<Linker<State>>,
+    /// With WASI too, which most plugins do not import.
+    wasi_linker: OnceLock<Linker<State>>,
     /// By digest.
     loaded: Mutex<HashMap<String, InstancePre<State>>>,
 }
@@ -72,6 +78,7 @@ impl Runtime {
         Self {
             surroundings: Arc::new(surroundings),
             linker: OnceLock::new(),
+            wasi_linker: OnceLock::new(),
             loaded: Mutex::default(),
         }
     }
@@ -94,12 +101,22 @@ impl Runtime {
         }
         tracing::debug!("loading plugin `{}`", package.manifest.name);
         let linker = self.linker.get_or_init(new_linker);
-        let fail = |fault| PluginError::new(package, fault);
-        let component = cache::component(linker.engine(), &self.surroundings.compiled, package)
-            .map_err(fail)?;
-        imports::check(&component, package).map_err(fail)?;
-        let linked =
-            linker.instantiate_pre(&component).map_err(|error| fail(Fault::mismatch(&error)))?;
+        let link = |component: Component| {
+            imports::check(&component, package)?;
+            let with_wasi = || {
+                let mut linker = linker.clone();
+                capability::wasi::add_to_linker(&mut linker).expect("WASI is added once");
+                linker
+            };
+            let linker = if imports::needs_wasi(&component) {
+                self.wasi_linker.get_or_init(with_wasi)
+            } else {
+                linker
+            };
+            linker.instantiate_pre(&component).map_err(|error| Fault::mismatch(&error))
+        };
+        let linked = cache::component(linker.engine(), &self.surroundings.compiled, package, link);
+        let linked = linked.map_err(|fault| PluginError::new(package, fault))?;
         loaded.insert(package.digest.hex().to_owned(), linked.clone());
         Ok(linked)
     }

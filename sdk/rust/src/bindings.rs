@@ -13,6 +13,7 @@ pub mod shared {
             import towpath:settings/settings@0.1.0;
             import towpath:repo/repo@0.1.0;
             import towpath:files/files@0.1.0;
+            import towpath:http/http@0.1.0;
             import towpath:process/process@0.1.0;
         }",
         world: "towpath:sdk-shared/shared",
@@ -123,6 +124,12 @@ macro_rules! export_guest {
     ($point:ident, $guest:ty) => {
         const _: () = {
             type Exported = $guest;
+            // The bindings run this before an instance's first call.
+            #[cfg(target_arch = "wasm32")]
+            #[used]
+            #[allow(unsafe_code)]
+            #[unsafe(link_section = ".init_array")]
+            static AT_START: extern "C" fn() = $crate::log::report_panics;
             #[cfg(target_arch = "wasm32")]
     $crate::bindings::$point::export!(Exported with_types_in $crate::bindings::$point);
             fn implements<G: $crate::bindings::$point::exports::towpath::$point::$point::Guest>() {}

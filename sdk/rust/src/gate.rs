@@ -5,7 +5,7 @@ pub use crate::bindings::gate::exports::towpath::gate::gate::{Description, Scope
 pub use crate::bindings::shared::towpath::types::verdicts::{
     Failure, Finding, Judgement, Severity, Verdict,
 };
-use crate::{Result, log, repo};
+use crate::{Result, repo};
 
 /// A gate. Export it with [`export_gate!`](crate::export_gate).
 pub trait Gate {
@@ -20,12 +20,10 @@ pub trait Gate {
 
 impl<G: Gate> Guest for G {
     fn describe(base: String) -> Result<Description> {
-        log::report_panics();
         <G as Gate>::describe(base)
     }
 
     fn judge(subject: Subject) -> Result<Verdict> {
-        log::report_panics();
         <G as Gate>::judge(subject)
     }
 }

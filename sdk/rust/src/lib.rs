@@ -40,6 +40,6 @@ pub mod tracker;
 pub mod workflow;
 
 pub use bindings::shared::towpath::{
-    clock::clock, files::files, process::process, repo::repo, types::rounds,
+    clock::clock, files::files, http::http, process::process, repo::repo, types::rounds,
 };
 pub use error::{Error, ErrorKind, Result};

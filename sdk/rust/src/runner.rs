@@ -3,11 +3,11 @@
 use std::any::Any;
 use std::cell::RefCell;
 
+use crate::Result;
 use crate::bindings::runner::exports::towpath::runner::runner::Guest;
 pub use crate::bindings::runner::exports::towpath::runner::runner::{
     Channel, Event, Exit, Invocation, Outcome, Request, Usage, Variable,
 };
-use crate::{Result, log};
 
 /// The state of one round. Export it with [`export_runner!`](crate::export_runner).
 pub trait Runner: Default + 'static {
@@ -32,7 +32,6 @@ fn with_round<R: Runner, T>(call: impl FnOnce(&mut R) -> T) -> T {
 
 impl<R: Runner> Guest for R {
     fn start(request: Request) -> Result<Invocation> {
-        log::report_panics();
         with_round(|round: &mut R| round.start(request))
     }
 

@@ -1,5 +1,7 @@
 pub mod model;
+pub mod plugins;
 pub mod process;
+pub mod server;
 pub mod tools;
 mod world;
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
-fn cache() -> PathBuf {
+pub fn cache() -> PathBuf {
     let named =
         std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
     named.unwrap_or_else(|| std::env::home_dir().unwrap().join(".cache")).join("towpath-dev")
@@ -13,8 +13,12 @@ fn cache() -> PathBuf {
 /// The user's own `PATH`, behind the tools that `./x` installed.
 pub fn path() -> OsString {
     let own = std::env::var_os("PATH").unwrap();
-    std::env::join_paths([cache().join("tools/bin")].into_iter().chain(std::env::split_paths(&own)))
-        .unwrap()
+    std::env::join_paths(
+        [cache().join("tools/bin"), cache().join("bin")]
+            .into_iter()
+            .chain(std::env::split_paths(&own)),
+    )
+    .unwrap()
 }
 
 /// Installs a package from npm, once, and returns the folder that holds its `node_modules`.

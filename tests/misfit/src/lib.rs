@@ -9,7 +9,7 @@ use towpath_sdk::process::Command;
 use towpath_sdk::rounds::{Assignment, Purpose};
 use towpath_sdk::runner::{Channel, Event as Meaning, Exit, Invocation, Outcome, Request, Runner};
 use towpath_sdk::workflow::{Action, Decision, Event, Queue, Release, Schedule, Turn, Workflow};
-use towpath_sdk::{Result, files, process, settings};
+use towpath_sdk::{Result, files, http, process, settings};
 
 #[derive(Default)]
 struct Misfit;
@@ -30,6 +30,18 @@ impl Gate for Misfit {
             ("run", program) => drop(process::run(&Command::Argv(vec![program.into()]))?),
             ("shell", line) => drop(process::run(&Command::Shell(line.into()))?),
             ("setting", path) => drop(settings::get::<String>(path)?),
+            ("babble", _) => return Ok(Verdict::Pass("x".repeat(120 << 20))),
+            ("get", url) => {
+                let request = http::Request {
+                    method: "GET".into(),
+                    url: url.into(),
+                    headers: Vec::new(),
+                    body: Vec::new(),
+                };
+                return Ok(Verdict::Pass(
+                    String::from_utf8_lossy(&http::send(&request)?.body).into_owned(),
+                ));
+            }
             _ => {}
         }
         Ok(Verdict::Pass("nothing stopped it".into()))
@@ -82,6 +94,7 @@ impl Workflow for Misfit {
 
 impl Landing for Misfit {
     fn next(situation: Situation) -> Result<Step> {
+        assert!(deed()? != "trip", "the misfit trips");
         Ok(if deed()? == "push" {
             Step::Push
         } else {

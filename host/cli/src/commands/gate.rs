@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use towpath_engine::ops::{self, GateFinding, GateRun};
+use towpath_engine::ops::{self, GateRun};
 use towpath_engine::{Result, Stop};
 
 use crate::stderr;
@@ -31,13 +31,7 @@ fn readable(result: &GateRun) -> String {
         .gates
         .iter()
         .map(|gate| [gate.gate.clone(), gate.verdict.into(), gate.summary.clone()]);
-    let findings = result.gates.iter().flat_map(|gate| &gate.findings).map(
-        |GateFinding { file, line, message, .. }| match (file, line) {
-            (Some(file), Some(line)) => format!("{file}:{line}: {message}"),
-            (Some(file), None) => format!("{file}: {message}"),
-            (None, _) => message.clone(),
-        },
-    );
+    let findings = result.gates.iter().flat_map(|gate| &gate.findings).map(ToString::to_string);
     let verdict = format!(
         "{:.12} {}.",
         result.commit,

@@ -5,6 +5,7 @@ mod demo;
 mod gate;
 mod issue;
 mod logs;
+mod market;
 mod plugin;
 mod requeue;
 mod run;
@@ -46,9 +47,12 @@ pub enum Command {
     /// Run the gates by hand
     #[command(subcommand)]
     Gate(gate::GateCommand),
-    /// List, show and install plugins
+    /// Install, pin, write and publish plugins
     #[command(subcommand)]
     Plugin(plugin::PluginCommand),
+    /// Add marketplaces of plugins, or make your own
+    #[command(subcommand)]
+    Market(market::MarketCommand),
     #[command(name = WORKER_COMMAND, hide = true)]
     Worker,
 }
@@ -66,7 +70,8 @@ impl Command {
             Self::Logs(args) => logs::cmd_logs(ui, &args),
             Self::Approve(args) => approve::cmd_approve(ui, &args),
             Self::Requeue(args) => requeue::cmd_requeue(ui, &args),
-            Self::Plugin(command) => plugin::cmd_plugin(ui, command),
+            Self::Plugin(command) => return plugin::cmd_plugin(ui, command),
+            Self::Market(command) => market::cmd_market(ui, command),
             Self::Worker => ui.write(&towpath_engine::work(EMBEDDED)).map(drop),
         };
         done.map(|()| ExitCode::SUCCESS)

@@ -49,7 +49,7 @@ impl Coordinator<'_> {
         {
             return case.complete(Event::Ungated);
         }
-        let package = project.slot(Point::Landing, "dev.landing")?;
+        let package = project.slot(Point::Landing)?;
         let refuse =
             |what: &str| Error::fault(format!("plugin `{}` may not {what}", package.manifest.name));
         let (id, mut built) = (case.id().clone(), None::<Built>);

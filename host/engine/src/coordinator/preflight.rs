@@ -33,9 +33,9 @@ pub(crate) fn preflight(
         tracing::warn!("`{pattern}` in `afk.copy` matches nothing");
     }
     Agent::new(project, runner)?.check_installed(project, runner)?;
-    project.runtime.check(project.slot(Point::Landing, "dev.landing")?)?;
+    project.runtime.check(project.slot(Point::Landing)?)?;
     project
-        .slots(Point::Context, "dev.context")?
+        .slots(Point::Context)?
         .into_iter()
         .try_for_each(|package| project.runtime.check(package))?;
     trunk.check()?;

@@ -4,10 +4,12 @@ mod command;
 mod merge;
 mod refs;
 mod repository;
+mod scratch;
 mod trunk;
 
 pub(crate) use command::{Git, Printed, without_credentials};
 pub(crate) use merge::Merged;
 pub(crate) use refs::IssueRefs;
 pub(crate) use repository::Repository;
+pub use scratch::Scratch;
 pub(crate) use trunk::{Pushed, Trunk};

@@ -44,6 +44,16 @@ pub struct GateFinding {
     pub message: String,
 }
 
+impl std::fmt::Display for GateFinding {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(formatter, "{file}:{line}: {}", self.message),
+            (Some(file), None) => write!(formatter, "{file}: {}", self.message),
+            (None, _) => formatter.write_str(&self.message),
+        }
+    }
+}
+
 /// Gates a revision, as the checkout at `folder` names it, in a workspace that is then removed.
 ///
 /// `each` hears of a gate as it starts. Only one thread of this process may start commands meanwhile.

@@ -68,8 +68,7 @@ pub fn add_issue(project: &Project, new: NewIssue) -> Result<IssueRow> {
         .map(|label| label.trim().to_owned())
         .filter(|label| !label.is_empty())
         .collect();
-    let labels =
-        project.runtime.workflow(project.slot(Point::Workflow, "dev.workflow")?)?.admit(&labels)?;
+    let labels = project.runtime.workflow(project.slot(Point::Workflow)?)?.admit(&labels)?;
     let id = tracker.create(&Draft { title, body: new.body, labels, dependencies })?;
     // The id once belonged to an issue that was deleted.
     if ledger.load(&id)?.is_some_and(|old| !old.is_unfinished())

@@ -3,7 +3,7 @@
 
 mod gate;
 mod issue;
-mod plugin;
+mod plugins;
 mod review;
 mod run;
 mod setup;
@@ -11,7 +11,7 @@ mod status;
 
 pub use gate::{GateFinding, GateResult, GateRun, run_gates};
 pub use issue::{IssueDetail, IssueRow, NewIssue, add_issue, close_issue, list_issues, show_issue};
-pub use plugin::{Installation, PluginDetail, PluginRow, list_plugins, show_plugin};
+pub use plugins::*;
 pub use review::{Approval, approve, requeue};
 pub use run::{DryRun, Progress, RunOptions, RunReport, Taken, Working, dry_run, go, run};
 pub use setup::{SetupFinding, SetupPlan};

@@ -182,7 +182,7 @@ fn prepare<'a>(
 ) -> Result<(Coordinator<'a>, Vec<String>)> {
     let runner = match &options.runner {
         Some(name) => project.catalog.find(Point::Runner, name, project.settings())?,
-        None => project.slot(Point::Runner, "dev.afk.default_runner")?,
+        None => project.slot(Point::Runner)?,
     };
     let issues: Vec<String> = options.issues.iter().map(|id| typed_id(id)).collect();
     for id in &issues {
@@ -214,6 +214,8 @@ fn drain(
     ledger: &Ledger,
     mut watch: impl FnMut(Progress),
 ) -> Result<RunReport> {
+    let _store = coordinator.project.hold_store()?;
+    coordinator.project.keep_embedded(&coordinator.project.lock)?;
     let mut seen = ledger.last_entry()?.map_or(0, |entry| entry.number);
     let driven = coordinator.drain(ledger, |in_hand| {
         // Progress that cannot be read now is read on the next tick.

@@ -6,7 +6,7 @@ use std::path::Path;
 use cap_std::fs::{Dir, OpenOptions};
 use serde::Serialize;
 use towpath_config::FILE;
-use towpath_registry::{Origin, Point, write_atomically};
+use towpath_registry::{LOCK_FILE, Point, Release};
 use towpath_runtime::contract::setup::{Edit, NewFile, Survey};
 
 use super::gate::severity_word;
@@ -37,6 +37,7 @@ pub struct SetupPlan {
 impl SetupPlan {
     /// Looks at the repository. It writes nothing and asks no server.
     pub fn make(project: &Project) -> Result<Self> {
+        project.check_pins()?;
         let (survey, before) = (survey(project)?, &project.source.config);
         let mut plan = Self {
             findings: Vec::new(),
@@ -45,15 +46,7 @@ impl SetupPlan {
             config: before.clone(),
             new_files: Vec::new(),
         };
-        let packages = project
-            .catalog
-            .packages()
-            .iter()
-            .filter(|package| matches!(package.origin, Origin::Embedded(_)));
-        for package in packages
-            .chain(project.installed())
-            .filter(|package| package.points.contains(&Point::Setup))
-        {
+        for package in project.slots(Point::Setup)? {
             for proposal in project.runtime.setup(package)?.inspect(&survey)? {
                 let mut is_needed = proposal.edits.is_empty();
                 for edit in proposal.edits {
@@ -78,6 +71,14 @@ impl SetupPlan {
                 .header(FILE, FILE)
                 .to_string();
             plan.files.insert(0, FILE.into());
+        }
+        if !project.lock.pins.contains_key(&project.catalog.base().name) {
+            let Release { name, version, .. } = project.catalog.base();
+            plan.findings.push(SetupFinding {
+                severity: "note",
+                summary: format!("pin {name} {version}, so that every clone runs the same rules"),
+            });
+            plan.files.push(LOCK_FILE.into());
         }
         Ok(plan)
     }
@@ -112,6 +113,12 @@ impl SetupPlan {
 
     /// Writes the files.
     pub fn apply(&self, project: &Project) -> Result<()> {
+        let (_turn, _store) = (project.turn_to_edit()?, project.hold_store()?);
+        let now = project.source.again()?;
+        if (&now.config, &now.lock) != (&project.source.config, &project.source.lock) {
+            return Err(Error::usage("the config or the lock changed meanwhile")
+                .with_hint("run `towpath setup` again"));
+        }
         let root = &project.repository().root;
         let folder = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
         for NewFile { path, contents } in &self.new_files {
@@ -123,10 +130,7 @@ impl SetupPlan {
             };
             create().map_err(|error| Error::from(error).during(format!("cannot create {path}")))?;
         }
-        if !self.diff.is_empty() {
-            write_atomically(&root.join(FILE), self.config.as_bytes())?;
-        }
-        Ok(())
+        project.write_pins(&project.lock_with_base()?, &self.config)
     }
 }
 
@@ -147,7 +151,7 @@ fn survey(project: &Project) -> Result<Survey> {
         .printed()?
         .checked()?;
     Ok(Survey {
-        configured: project.settings().configured().map(|(path, _)| path.to_owned()).collect(),
+        configured: configured(project),
         checks: Gates::configured(project)?.checks(&commit)?,
         ignored: ignored
             .records()
@@ -157,6 +161,16 @@ fn survey(project: &Project) -> Result<Survey> {
         trunk,
         commit,
     })
+}
+
+/// The settings that the user has, by their own hand or from a bundle that they installed.
+fn configured(project: &Project) -> Vec<String> {
+    let (settings, base) = (project.settings(), project.catalog.base().bundle.as_ref());
+    let is_ours = |path: &&str| {
+        settings.place(path).is_none()
+            && base.is_some_and(|base| base.defaults.get(*path) == settings.chosen(path))
+    };
+    settings.chosen_paths().filter(|path| !is_ours(path)).map(str::to_owned).collect()
 }
 
 /// The configured trunk; else origin's default branch, a usual name, or the branch that is checked out.

@@ -8,7 +8,7 @@ use crate::{Error, Project, Result};
 
 pub(super) fn compose(project: &Project, round: &Round) -> Result<String> {
     let mut sections = Vec::new();
-    for package in project.slots(Point::Context, "dev.context")? {
+    for package in project.slots(Point::Context)? {
         sections.extend(project.runtime.context(package)?.sections(round)?);
     }
     if sections.is_empty() {

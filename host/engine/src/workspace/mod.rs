@@ -27,6 +27,7 @@ pub(crate) use self::environment::Environment;
 pub(crate) use self::retire::retire;
 pub(crate) use self::shell::Shell;
 use self::state::State;
+pub(crate) use self::state::remove;
 use self::status::Status;
 use crate::git::{IssueRefs, Printed};
 use crate::key::{key, short_hash};

@@ -70,7 +70,7 @@ impl State {
 }
 
 /// Removes a file, a link or a whole folder, if it is there. Links are not followed.
-pub(super) fn remove(path: &Path) -> Result<()> {
+pub(crate) fn remove(path: &Path) -> Result<()> {
     match path.symlink_metadata() {
         Ok(found) if found.is_dir() => Ok(fs_err::remove_dir_all(path).or_else(|_| {
             // Some package managers make their folders read-only.

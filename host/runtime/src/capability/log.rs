@@ -1,3 +1,5 @@
+use std::sync::PoisonError;
+
 use crate::contract::generated::towpath::log::log::{Host, Level};
 use crate::instance::State;
 
@@ -12,13 +14,22 @@ impl Host for State {
         if self.call.logged_bytes > BYTES_PER_CALL {
             return;
         }
-        let (name, message) = (&self.package.manifest.name, message.replace('\n', " "));
-        match level {
-            Level::Debug | Level::Info => tracing::debug!("plugin `{name}`: {message}"),
-            Level::Warn | Level::Error => tracing::warn!("plugin `{name}`: {message}"),
-        }
+        let message = message.replace('\n', " ");
+        self.tell(matches!(level, Level::Warn | Level::Error), &message);
         if level == Level::Error {
             self.call.last_error_line = Some(message);
+        }
+    }
+}
+
+impl State {
+    /// Passes a line on to whoever listens: the plugin's author, or else the user.
+    pub(crate) fn tell(&self, is_loud: bool, line: &str) {
+        let name = &self.package.manifest.name;
+        match &mut *self.surroundings.transcript.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(lines) => lines.push(line.to_owned()),
+            None if is_loud => tracing::warn!("plugin `{name}`: {line}"),
+            None => tracing::debug!("plugin `{name}`: {line}"),
         }
     }
 }

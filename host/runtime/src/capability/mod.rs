@@ -2,10 +2,12 @@
 
 mod clock;
 mod files;
+mod http;
 mod log;
 pub(crate) mod process;
 mod repo;
 mod settings;
+pub(crate) mod wasi;
 
 use crate::contract::{errors, issues, rounds, verdicts};
 use crate::instance::State;

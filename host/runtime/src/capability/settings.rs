@@ -14,10 +14,9 @@ impl Host for State {
 }
 
 impl State {
-    /// The list that the user wrote at a path. A default does not count.
+    /// The list that the user wrote or approved at a path. The plugin's own default does not count.
     pub(crate) fn configured_lines(&self, path: &str) -> Vec<String> {
-        let settings = &self.surroundings.settings;
-        let value = settings.place(path).and(settings.json(path));
+        let value = self.surroundings.settings.chosen(path);
         value.and_then(|value| serde_json::from_value(value.clone()).ok()).unwrap_or_default()
     }
 }

@@ -1,12 +1,11 @@
 //! Real tickets through the real loop, in a scratch repository. Only the agent is scripted.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 use towpath_engine::ops::{self, Installation, NewIssue, RunOptions};
-use towpath_engine::{Error, Project, Result, Stop};
-use towpath_registry::{Home, write_atomically};
-use towpath_supervisor::{Ending, Flow, Launch};
+use towpath_engine::{Error, Project, Result, Scratch, Stop};
+use towpath_registry::Home;
 
 use super::issue::issue_table;
 use super::{plugin, run};
@@ -45,7 +44,7 @@ pub fn cmd_demo(ui: &Ui, args: &DemoArgs) -> Result<()> {
         tempfile::Builder::new().prefix("towpath-demo-").disable_cleanup(args.keep).tempdir()?;
     let demo = Demo { ui, folder: scratch.path().canonicalize()?, stop: Stop::on_signals()? };
     demo.say("A scratch repository, a real queue, real gates and real git.\nThe agent is SCRIPTED: a shell script stands in for the model, so nothing is spent.")?;
-    demo.create()?;
+    Scratch::init(&demo.root())?.commit("Start the day book", FILES, &[])?;
 
     let project = demo.open()?;
     for (title, body, after) in TICKETS {
@@ -111,32 +110,14 @@ impl Demo<'_> {
         self.ui.write(&printable(&format!("{text}\n"))).map(drop)
     }
 
-    fn create(&self) -> Result<()> {
-        for (path, text) in FILES {
-            write_atomically(&self.root().join(path), text.as_bytes())?;
-        }
-        git(&self.root(), &["init", "--quiet", "--template=", "--initial-branch=main"])?;
-        // The user's own config may ask for a key, a hook or CRLF.
-        let config = [
-            ("user.name", "towpath demo"),
-            ("user.email", "demo@localhost"),
-            ("commit.gpgsign", "false"),
-            ("core.autocrlf", "false"),
-            ("core.hooksPath", "/dev/null"),
-        ];
-        config.iter().try_for_each(|(key, value)| git(&self.root(), &["config", key, value]))?;
-        git(&self.root(), &["add", "--all"])?;
-        git(&self.root(), &["commit", "--quiet", "--message", "Start the day book"])
-    }
-
     /// Installs a gate that reaches beyond its permissions, and returns what the sandbox said.
     fn overreach(&self, project: &Project) -> Result<String> {
         let file = self.folder.join("snoop.wasm");
         fs_err::write(&file, SNOOP)?;
-        let installation = Installation::plan(project, &file)?;
+        let installation = Installation::install(project, "snoop.wasm", &self.folder, &|_| {})?;
         self.say(&format!(
             "\n$ towpath plugin install snoop.wasm\n{}",
-            plugin::request(&installation.plugin)
+            plugin::request(&installation.arrivals[0])
         ))?;
         installation.apply()?;
         let result =
@@ -151,28 +132,5 @@ impl Demo<'_> {
         ))?;
         self.say("\nThe sandbox refused it. A gate that cannot run lets nothing land.")?;
         Ok(gate.summary.clone())
-    }
-}
-
-fn git(folder: &Path, arguments: &[&str]) -> Result<()> {
-    let env = std::env::vars_os()
-        .filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"GIT_"))
-        .collect();
-    let argv = ["git"].iter().chain(arguments).map(Into::into).collect();
-    let mut output = Vec::new();
-    let ending = towpath_supervisor::run(
-        &Launch { argv, folder: folder.to_owned(), env, ..Launch::default() },
-        |_, bytes| {
-            output.extend(bytes);
-            Flow::Continue
-        },
-    );
-    match ending.map_err(|error| Error::environment(error.to_string()))? {
-        Ending::Code(0) => Ok(()),
-        _ => Err(Error::environment(format!(
-            "`git {}` failed: {}",
-            arguments[0],
-            String::from_utf8_lossy(&output).trim()
-        ))),
     }
 }

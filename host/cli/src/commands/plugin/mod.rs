@@ -1,0 +1,35 @@
+//! `towpath plugin`.
+
+mod author;
+mod install;
+mod list;
+
+use std::process::ExitCode;
+
+use towpath_engine::Result;
+
+pub use self::install::request;
+use crate::ui::Ui;
+
+#[derive(clap::Subcommand)]
+pub enum PluginCommand {
+    #[command(flatten)]
+    List(list::ListCommand),
+    #[command(flatten)]
+    Install(install::InstallCommand),
+    #[command(flatten)]
+    Author(author::AuthorCommand),
+}
+
+pub fn cmd_plugin(ui: &Ui, command: PluginCommand) -> Result<ExitCode> {
+    let has_passed = match command {
+        PluginCommand::List(command) => list::cmd_list(ui, command).map(|()| true),
+        PluginCommand::Install(command) => install::cmd_install(ui, command),
+        PluginCommand::Author(command) => author::cmd_author(ui, command),
+    };
+    Ok(ExitCode::from(u8::from(!has_passed?)))
+}
+
+fn bullets(lines: &[String]) -> String {
+    lines.iter().map(|line| format!("\n  - {line}")).collect()
+}

@@ -1,0 +1,166 @@
+//! One repository, with its config and plugins as they were when the command began.
+
+mod pins;
+mod slots;
+mod source;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use towpath_config::{Document, FILE, Schema, Settings};
+use towpath_registry::{Catalog, Embedded, Home, Lock, Release, Store};
+use towpath_runtime::{Limits, Objects, Runtime, Surroundings};
+
+pub(crate) use self::pins::store_lock;
+pub(crate) use self::slots::slot_of;
+pub(crate) use self::source::{Source, read_lock};
+use crate::git::Repository;
+use crate::key::{key, short_hash, slug};
+use crate::{Error, Result};
+
+/// A repository that towpath can work on.
+pub struct Project {
+    pub(crate) source: Source,
+    pub(crate) embedded: Embedded,
+    pub(crate) lock: Lock,
+    pub(crate) catalog: Catalog,
+    pub(crate) runtime: Runtime,
+    /// It stops a run, and not the commands that would remove the bundle at fault.
+    pub(crate) bad_defaults: Option<Error>,
+}
+
+impl Project {
+    /// Opens the repository that holds `folder`, whether or not it has enabled towpath.
+    pub fn open(folder: &Path, home: Home, embedded: Embedded) -> Result<Self> {
+        Self::from_source(Source::read(Repository::discover(folder)?, home, true)?, embedded)
+    }
+
+    /// As [`Self::open`], but no variable overrides the config.
+    pub fn open_unswayed(folder: &Path, home: Home, embedded: Embedded) -> Result<Self> {
+        Self::from_source(Source::read(Repository::discover(folder)?, home, false)?, embedded)
+    }
+
+    pub(crate) fn from_source(source: Source, embedded: Embedded) -> Result<Self> {
+        Self::assemble(source, embedded, Vec::new())
+    }
+
+    /// The project as it would be with `trials` installed and pinned.
+    pub(crate) fn assemble(
+        source: Source,
+        embedded: Embedded,
+        trials: Vec<Release>,
+    ) -> Result<Self> {
+        let lock = Lock::parse(&source.lock)?;
+        let catalog = Catalog::new(embedded, &lock, &Store::new(&source.home), trials)?;
+        let (schema, document) = (catalog.schema(host_schema()), Document::parse(&source.config)?);
+        let mut settings = Settings::resolve(&document, &schema, |name| {
+            std::env::var(name).ok().filter(|_| source.reads_variables)
+        })?;
+        let bad_defaults = pins::add_defaults(&mut settings, &catalog, &schema).err();
+        let runtime = new_runtime(
+            &source.repository.root,
+            &source.repository.git_dir,
+            &source.home,
+            settings,
+        );
+        Ok(Self { source, embedded, lock, catalog, runtime, bad_defaults })
+    }
+
+    /// Refuses a repository that has not opted in, or whose pins cannot be met.
+    pub fn enabled(self) -> Result<Self> {
+        if !self.settings().enables(&self.catalog.base().name) {
+            return Err(Error::usage("towpath is not enabled in this repository").with_hint(
+                format!("run `towpath setup`, or set `plugins.dev.enabled: true` in {FILE}"),
+            ));
+        }
+        self.check_pins().map(|()| self)
+    }
+
+    /// The config's keys that have no effect, each with its place and the reason.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings: Vec<String> =
+            self.settings().warnings.iter().map(ToString::to_string).collect();
+        warnings.extend(self.idle_policies());
+        let sandbox: String = self.get("dev.afk.sandbox");
+        if let Some(place) = self.settings().place("dev.afk.sandbox").filter(|_| sandbox != "none")
+        {
+            warnings.push(format!("{place}: `plugins.dev.afk.sandbox: {sandbox}` is not honoured: agents are not confined"));
+        }
+        warnings
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.runtime.surroundings().settings
+    }
+
+    pub(crate) fn get<T: DeserializeOwned + Default>(&self, path: &str) -> T {
+        self.settings().get(path)
+    }
+
+    pub(crate) fn seconds(&self, path: &str) -> Duration {
+        Duration::from_secs(self.get(path))
+    }
+
+    pub(crate) fn repository(&self) -> &Repository {
+        &self.source.repository
+    }
+
+    pub(crate) fn objects(&self) -> &Objects {
+        &self.runtime.surroundings().objects
+    }
+
+    /// The branch that work starts from and lands on.
+    pub(crate) fn trunk_name(&self) -> String {
+        self.get::<Option<String>>("dev.lock.branch").unwrap_or_else(|| self.get("dev.trunk"))
+    }
+
+    /// Holds the ledger, logs and locks, where `git clean` does not reach.
+    pub(crate) fn state_folder(&self) -> PathBuf {
+        self.repository().git_dir.join("towpath")
+    }
+
+    /// Holds one issue's log, prompts and locks.
+    pub(crate) fn issue_folder(&self, id: &str) -> PathBuf {
+        self.state_folder().join("issues").join(key(id))
+    }
+
+    /// Holds the output of all that ran for an issue.
+    pub(crate) fn log_file(&self, id: &str) -> PathBuf {
+        self.issue_folder(id).join("log")
+    }
+
+    /// Holds the prompt of an issue's last round.
+    pub(crate) fn prompt_file(&self, id: &str) -> PathBuf {
+        self.issue_folder(id).join("prompt")
+    }
+
+    /// Holds this repository's workspaces.
+    pub(crate) fn workspaces(&self) -> PathBuf {
+        let repository = self.repository();
+        let hash = short_hash(repository.git_dir.as_os_str().as_encoded_bytes());
+        self.source.home.workspaces().join(format!("{}-{hash}", slug(&repository.name())))
+    }
+}
+
+pub(crate) fn host_schema() -> Schema {
+    toml::from_str(include_str!("../settings.toml")).expect("settings.toml is a schema")
+}
+
+pub(crate) fn new_runtime(root: &Path, git_dir: &Path, home: &Home, settings: Settings) -> Runtime {
+    let limit = |name: &str| settings.get::<u64>(&format!("dev.limits.{name}"));
+    let limits = Limits {
+        memory: usize::try_from(limit("plugin_memory_mb") << 20).unwrap_or(usize::MAX),
+        cpu: Duration::from_secs(limit("plugin_cpu_s")),
+        wait: Duration::from_secs(limit("plugin_wait_s")),
+    };
+    let (root, objects) = (root.to_owned(), Objects::at(git_dir.join("objects")));
+    Runtime::new(Surroundings {
+        root,
+        objects,
+        settings,
+        compiled: home.compiled(),
+        limits,
+        transcript: Default::default(),
+    })
+}

@@ -1,0 +1,174 @@
+//! Whether the lock and the config agree, and the writing of both.
+
+use std::collections::BTreeMap;
+
+use semver::VersionReq;
+use towpath_config::{FILE, Schema, Settings};
+use towpath_registry::{Catalog, Home, LOCK_FILE, Lock, Store, write_atomically};
+
+use super::Project;
+use crate::key::short_hash;
+use crate::lock::FileLock;
+use crate::{Error, Result, Stop};
+
+/// Held by all who use or add to the store, and by `plugin gc` alone.
+pub(crate) fn store_lock(home: &Home) -> std::path::PathBuf {
+    home.checkouts().with_extension("lock")
+}
+
+/// Adds the defaults of the base bundle, and then of each other that is enabled.
+pub(super) fn add_defaults(
+    settings: &mut Settings,
+    catalog: &Catalog,
+    schema: &Schema,
+) -> Result<()> {
+    let (base, mut given) = (catalog.base(), BTreeMap::new());
+    let others: Vec<_> = catalog
+        .releases()
+        .filter(|release| release.name != base.name && settings.enables(&release.name))
+        .collect();
+    for bundle in [base].into_iter().chain(others).filter_map(|release| release.bundle.as_ref()) {
+        let defaults = Settings::read_defaults(schema, &bundle.defaults).map_err(|cause| {
+            Error::usage(format!("the defaults of bundle `{}` do not fit: {cause}", bundle.name))
+        })?;
+        for (path, value) in defaults
+            .iter()
+            .filter(|(path, _)| bundle.name != base.name && settings.place(path).is_none())
+        {
+            if let Some((other, _)) = given
+                .insert(path.clone(), (&bundle.name, value.clone()))
+                .filter(|(_, old)| old != value)
+            {
+                return Err(Error::usage(format!(
+                    "bundles `{other}` and `{}` give `{path}` different defaults",
+                    bundle.name
+                ))
+                .with_hint(format!("set `plugins.{path}` in {FILE}")));
+            }
+        }
+        settings.add_defaults(defaults);
+    }
+    Ok(())
+}
+
+impl Project {
+    /// Fails unless every plugin that the config enables can run, in a version that the config accepts.
+    pub(crate) fn check_pins(&self) -> Result<()> {
+        if let Some((_, error)) =
+            self.catalog.absent().iter().find(|(name, _)| self.settings().enables(name))
+        {
+            return Err(error.into());
+        }
+        self.disagreements().into_iter().next().map_or(Ok(()), Err)
+    }
+
+    /// Where the config asks for what the lock does not have.
+    pub(crate) fn disagreements(&self) -> Vec<Error> {
+        let strangers = self.settings().strangers.iter().map(|(name, place)| {
+            Error::usage(format!("{place}: `{name}` is enabled, and {LOCK_FILE} does not pin it"))
+                .with_hint(format!("run `towpath plugin install {name}`, or delete that section"))
+        });
+        let base = self.catalog.base();
+        let unpinned =
+            (!self.lock.pins.contains_key(&base.name)).then_some((&base.name, &base.version));
+        let versions =
+            self.lock.pins.iter().map(|(name, pin)| (name, &pin.version)).chain(unpinned);
+        let misfits = versions.filter(|(name, _)| self.settings().enables(name)).filter_map(
+            |(name, version)| match self.requirement(name) {
+                Ok(Some(wanted)) if !wanted.matches(version) => {
+                    let place = self.settings().place(&format!("{name}.version"))?;
+                    Some(
+                        Error::usage(format!(
+                            "{place}: `{name}` must be {wanted}, and this is {version}"
+                        ))
+                        .with_hint(format!(
+                            "run `towpath plugin update {name}`, or change the requirement"
+                        )),
+                    )
+                }
+                requirement => requirement.err(),
+            },
+        );
+        strangers.chain(misfits).chain(self.bad_defaults.clone()).collect()
+    }
+
+    /// The versions of a plugin or a bundle that the config accepts, if it says.
+    pub(crate) fn requirement(&self, name: &str) -> Result<Option<VersionReq>> {
+        let path = format!("{name}.version");
+        let parse = |place| {
+            let text: String = self.get(&path);
+            VersionReq::parse(&text).map_err(|error| {
+                Error::usage(format!("{place}: `{text}` is not a version requirement: {error}"))
+            })
+        };
+        self.settings().place(&path).map(parse).transpose()
+    }
+
+    /// Keeps `plugin gc` off the store while the lock that is returned is held, and off this
+    /// checkout's pins from now on.
+    pub(crate) fn hold_store(&self) -> Result<FileLock> {
+        let (home, root) =
+            (&self.source.home, self.repository().root.as_os_str().as_encoded_bytes());
+        let (held, entry) =
+            (FileLock::share(&store_lock(home))?, home.checkouts().join(short_hash(root)));
+        if !entry.exists() {
+            write_atomically(&entry, root)?;
+        }
+        Ok(held)
+    }
+
+    /// Copies the embedded bundle to the store if `lock` pins it, so that it outlives an upgrade.
+    pub(crate) fn keep_embedded(&self, lock: &Lock) -> Result<()> {
+        let (own, store) = (self.embedded.release()?, Store::new(&self.source.home));
+        let pin = lock
+            .pins
+            .get(&own.name)
+            .filter(|pin| pin.digest.is_none() && pin.source_hash.as_ref() == own.source_hash());
+        match pin {
+            Some(pin) if store.open(&own.name, pin).is_err() => {
+                Ok(store.install(&self.embedded.candidate()?, pin)?)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Orders the commands that edit this checkout's config and lock.
+    pub(crate) fn turn_to_edit(&self) -> Result<FileLock> {
+        FileLock::take(&self.state_folder().join("config.lock"), &Stop::default())
+    }
+
+    /// This lock, with the embedded bundle in it unless it pins another version of that.
+    pub(crate) fn lock_with_base(&self) -> Result<Lock> {
+        let mut lock = self.lock.clone();
+        lock.pins.entry(self.catalog.base().name.clone()).or_insert(self.embedded.pin()?);
+        Ok(lock)
+    }
+
+    /// Writes the lock and the config, each only if it differs. The caller must hold the store.
+    pub(crate) fn write_pins(&self, lock: &Lock, config: &str) -> Result<()> {
+        let (root, is_repinned) = (&self.repository().root, lock.pins != self.lock.pins);
+        let lock_file = root.join(LOCK_FILE);
+        self.keep_embedded(lock)?;
+        if is_repinned {
+            write_atomically(&lock_file, lock.render()?.as_bytes())?;
+        }
+        if config != self.source.config {
+            // The first error is the one to report.
+            write_atomically(&root.join(FILE), config.as_bytes()).inspect_err(|_| {
+                match self.source.lock.as_str() {
+                    "" => _ = fs_err::remove_file(&lock_file),
+                    old => _ = write_atomically(&lock_file, old.as_bytes()),
+                }
+            })?;
+        }
+        let attributes = lock_file.with_file_name(".gitattributes");
+        if is_repinned && attributes.symlink_metadata().is_err() {
+            // Without it, such a merge only needs a hand.
+            let _ = fs_err::write(
+                attributes,
+                "# Two branches that pin different plugins merge cleanly.\ntowpath.lock merge=union\n",
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Which plugin fills each slot.
+
+use towpath_registry::{Package, Point};
+
+use super::Project;
+use crate::{Error, Result};
+
+/// The setting that chooses a point's plugin, and whether it lists several.
+pub(crate) fn slot_of(point: Point) -> (&'static str, bool) {
+    match point {
+        Point::Tracker => ("dev.tracker", false),
+        Point::Runner => ("dev.afk.default_runner", false),
+        Point::Landing => ("dev.landing", false),
+        Point::Workflow => ("dev.workflow", false),
+        Point::Gate => ("dev.gates", true),
+        Point::Context => ("dev.context", true),
+        Point::Setup => ("dev.setup", true),
+    }
+}
+
+impl Project {
+    /// The plugin that the config chooses for a point.
+    pub(crate) fn slot(&self, point: Point) -> Result<&Package> {
+        self.named(point, &self.get::<String>(slot_of(point).0))
+    }
+
+    /// The plugins that the config lists for a point, or else the default ones and each that is installed.
+    pub(crate) fn slots(&self, point: Point) -> Result<Vec<&Package>> {
+        let mut packages = self
+            .names_in_slot(point)
+            .iter()
+            .map(|name| self.named(point, name))
+            .collect::<Result<Vec<_>>>()?;
+        if !self.has_own_list(point) {
+            let is_new = |new: &&Package| {
+                new.points.contains(&point) && !packages.iter().any(|old| old.digest == new.digest)
+            };
+            packages.extend(self.installed().filter(is_new).collect::<Vec<_>>());
+        }
+        Ok(packages)
+    }
+
+    /// What the slot's setting says.
+    pub(crate) fn names_in_slot(&self, point: Point) -> Vec<String> {
+        match slot_of(point) {
+            (path, true) => self.get(path),
+            (path, false) => vec![self.get(path)],
+        }
+    }
+
+    /// Whether the user wrote the point's list, which then replaces the default.
+    pub(crate) fn has_own_list(&self, point: Point) -> bool {
+        let (path, is_list) = slot_of(point);
+        is_list && self.settings().place(path).is_some()
+    }
+
+    /// Whether the plugin `name`, of an enabled `section`, fills a point's slot. It need not be installed.
+    pub(crate) fn uses(&self, section: &str, name: &str, point: Point) -> bool {
+        let joins_by_itself =
+            slot_of(point).1 && !self.has_own_list(point) && section != self.catalog.base().name;
+        joins_by_itself || self.names_in_slot(point).iter().any(|typed| point.calls(name, typed))
+    }
+
+    /// Installed plugins that look as if they ran, and do not.
+    pub(super) fn idle_policies(&self) -> Vec<String> {
+        let is_unmentioned = |name: &&String| {
+            **name != self.catalog.base().name
+                && self.settings().place(&format!("{name}.enabled")).is_none()
+        };
+        let unmentioned = self.lock.pins.keys().filter(is_unmentioned).map(|name| {
+            format!(
+                "`{name}` is pinned, and does not run: the config has no `plugins.{name}.enabled`"
+            )
+        });
+        let gates = self.installed().filter(|package| package.points.contains(&Point::Gate));
+        let unlisted =
+            gates.filter(|gate| !self.uses(&gate.section, &gate.manifest.name, Point::Gate));
+        unmentioned
+            .chain(unlisted.map(|gate| {
+                format!(
+                    "gate `{}` is enabled, and does not run: it is not among the `gates`",
+                    gate.name_as(Point::Gate)
+                )
+            }))
+            .collect()
+    }
+
+    fn named(&self, point: Point, name: &str) -> Result<&Package> {
+        self.catalog.find(point, name, self.settings()).map_err(|error| {
+            match self.settings().place(slot_of(point).0) {
+                Some(place) => Error::from(error).during(place),
+                None => error.into(),
+            }
+        })
+    }
+
+    /// The plugins besides the base bundle's that are enabled.
+    pub(crate) fn installed(&self) -> impl Iterator<Item = &Package> {
+        self.catalog.packages().filter(|package| {
+            package.section != self.catalog.base().name && self.settings().enables(&package.section)
+        })
+    }
+}

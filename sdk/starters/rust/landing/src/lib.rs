@@ -1,0 +1,29 @@
+//! A landing that gives each merge its issue's title. It is asked for one step at a time.
+//!
+//! The host pushes only a tree that passed. The contract is in `.towpath/wit/deps/landing.wit`.
+
+use towpath_sdk::Result;
+use towpath_sdk::landing::{CandidateState, HandBack, Landing, Merge, Setback, Situation, Step};
+
+struct Plugin;
+
+impl Landing for Plugin {
+    fn next(situation: Situation) -> Result<Step> {
+        // There is always one.
+        let change = &situation.changes[0];
+        let issue = change.issue.clone();
+        let back = |setback| Step::HandBack(HandBack { issue: change.issue.clone(), setback });
+        Ok(match situation.candidate.map(|candidate| candidate.state) {
+            _ if change.merged => Step::Landed(issue),
+            None => {
+                Step::Gate(vec![Merge { message: format!("{} (#{issue})", change.title), issue }])
+            }
+            Some(CandidateState::Passed) => Step::Push,
+            Some(CandidateState::Conflict(paths)) => back(Setback::Conflict(paths)),
+            Some(CandidateState::Failed(judgements)) => back(Setback::Failed(judgements)),
+            Some(CandidateState::Refused(words)) => back(Setback::Refused(words)),
+        })
+    }
+}
+
+towpath_sdk::export_landing!(Plugin);

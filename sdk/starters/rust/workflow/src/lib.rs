@@ -1,0 +1,78 @@
+//! A workflow that gives each issue one round, and parks it if anything goes wrong.
+//!
+//! The host lands no tree that did not pass, whatever a workflow asks. The contract is in
+//! `.towpath/wit/deps/workflow.wit`.
+
+use towpath_sdk::Result;
+use towpath_sdk::gate::Verdict;
+use towpath_sdk::issues::{Amendment, Blocker, BlockerChange, IssueState};
+use towpath_sdk::rounds::{Assignment, Outcome, Purpose};
+use towpath_sdk::workflow::{
+    Action, Decision, Ending, Event, Queue, Readiness, Release, Schedule, Standing, Turn, Workflow,
+};
+
+struct Plugin;
+
+impl Workflow for Plugin {
+    fn admit(labels: Vec<String>) -> Vec<String> {
+        labels
+    }
+
+    fn plan(queue: Queue) -> Result<Schedule> {
+        let (mut standings, mut order) = (Vec::new(), Vec::new());
+        for issue in &queue.issues {
+            let is_open = |id: &&String| queue.issues.iter().any(|other| other.id == **id);
+            let (readiness, reason) =
+                match (&issue.blocker, issue.dependencies.iter().find(is_open)) {
+                    _ if issue.state == IssueState::Claimed => (Readiness::Running, None),
+                    (Some(blocker), _) => (Readiness::Parked, Some(blocker.summary.clone())),
+                    (None, Some(id)) => (Readiness::Waiting, Some(format!("waits for {id}"))),
+                    (None, None) => (Readiness::Ready, None),
+                };
+            let named = &queue.selection.issues;
+            if readiness == Readiness::Ready && (named.is_empty() || named.contains(&issue.id)) {
+                order.push(issue.id.clone());
+            }
+            standings.push(Standing { id: issue.id.clone(), readiness, reason });
+        }
+        Ok(Schedule { unknown: Vec::new(), standings, order, upkeep: Vec::new() })
+    }
+
+    fn decide(turn: Turn) -> Result<Decision> {
+        let actions = match turn.event {
+            Event::Claimed => vec![Action::Round(Assignment {
+                purpose: Purpose::Implement,
+                previous_failure: None,
+                guidance: Vec::new(),
+            })],
+            Event::RoundEnded(round) => match round.ending {
+                Ending::Finished(Outcome::Done(_)) if round.changed => vec![Action::Gate],
+                _ => park("the agent did not finish"),
+            },
+            Event::Gated(report) => {
+                let mut verdicts = report.judgements.iter().map(|judgement| &judgement.verdict);
+                let has_passed =
+                    verdicts.all(|verdict| matches!(verdict, Verdict::Pass(_) | Verdict::Skip(_)));
+                if has_passed { vec![Action::Land] } else { park("a gate did not pass") }
+            }
+            Event::Landed(_) => vec![Action::Close],
+            Event::Suspended => vec![Action::Release(Release::Pause)],
+            Event::Approved(_) | Event::Requeued(_) => vec![amend(BlockerChange::Clear)],
+            Event::Faulted(cause) => park(&cause),
+            _ => park("it could not land"),
+        };
+        // What is put in `state`, such as a count of retries, comes back with the next event.
+        Ok(Decision { state: turn.state, actions })
+    }
+}
+
+towpath_sdk::export_workflow!(Plugin);
+
+fn park(why: &str) -> Vec<Action> {
+    let blocker = Blocker { kind: "failed".into(), summary: why.into(), next: "requeue it".into() };
+    vec![amend(BlockerChange::Set(blocker)), Action::Release(Release::Park(why.into()))]
+}
+
+fn amend(blocker: BlockerChange) -> Action {
+    Action::Amend(Amendment { blocker, ..Amendment::default() })
+}
