@@ -181,7 +181,10 @@ case $command in
     bench)
         provide_wasm_target
         provide_toolchains
-        cargo bench --locked --no-fail-fast --bench "${1:-*}"
+        case ${1:-both} in loop | plugins | both) ;; *) fail "there is no benchmark $1" "choose loop or plugins" ;; esac
+        [ "${1:-}" = plugins ] || cargo bench --locked --bench loop
+        # In memory, where a disk's changing speed cannot hide a few milliseconds.
+        [ "${1:-}" = loop ] || TMPDIR=/dev/shm cargo bench --locked --bench plugins
         ;;
     dist)
         provide_wasm_target

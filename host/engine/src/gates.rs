@@ -33,6 +33,17 @@ impl<'a> Gates<'a> {
         Ok(Self { project, packages: project.slots(Point::Gate)? })
     }
 
+    /// Loads the gates while `work` waits for git. A large one takes several milliseconds.
+    pub fn load_during<T>(&self, work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            // One that cannot load fails again when it is asked.
+            scope.spawn(|| {
+                self.packages.iter().for_each(|package| _ = self.project.runtime.check(package))
+            });
+            work()
+        })
+    }
+
     /// Differs whenever a commit that passed might not pass again: other code, or other settings.
     pub fn fingerprint(&self) -> String {
         let described = self.packages.iter().map(|package| {

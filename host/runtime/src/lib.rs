@@ -125,6 +125,8 @@ impl Runtime {
 fn new_linker() -> Linker<State> {
     let mut config = Config::new();
     config.epoch_interruption(true);
+    // Only native debuggers and backtraces read these, and they slow the loading of a large plugin.
+    config.native_unwind_info(false).generate_address_map(false);
     let engine = Engine::new(&config).expect("this configuration suits every supported platform");
     let ticked = engine.weak();
     std::thread::spawn(move || {

@@ -12,7 +12,7 @@ pub struct ApproveArgs {
 }
 
 pub fn cmd_approve(ui: &Ui, args: &ApproveArgs) -> Result<()> {
-    ui.show(&ops::approve(&super::project()?, &args.id, args.commit.as_deref())?, |approval| {
+    ui.show(&ops::approve(super::project()?, &args.id, args.commit.as_deref())?, |approval| {
         format!(
             "Approved {:.12} for #{}. `towpath run` gates and lands it.",
             approval.commit, approval.issue.id

@@ -19,7 +19,7 @@ pub enum GateCommand {
 
 pub fn cmd_gate(ui: &Ui, GateCommand::Run { revision }: GateCommand) -> Result<ExitCode> {
     let (project, here) = (super::project()?, std::env::current_dir()?);
-    let result = ops::run_gates(&project, &here, &revision, &Stop::on_signals()?, |gate| {
+    let result = ops::run_gates(project, &here, &revision, &Stop::on_signals()?, |gate| {
         stderr::line(&format!("gate {gate}"))
     })?;
     ui.show(&result, readable)?;

@@ -48,17 +48,17 @@ pub fn cmd_issue(ui: &Ui, command: IssueCommand) -> Result<()> {
     match command {
         IssueCommand::Add { title, body, labels, after } => {
             let row =
-                ops::add_issue(&project, NewIssue { title, body: or_input(body)?, labels, after })?;
+                ops::add_issue(project, NewIssue { title, body: or_input(body)?, labels, after })?;
             ui.show(&row, |row| format!("Added {}", standing(row)))
         }
         IssueCommand::List { all } => {
-            ui.show(&ops::list_issues(&project, all)?, |rows| match rows.as_slice() {
+            ui.show(&ops::list_issues(project, all)?, |rows| match rows.as_slice() {
                 [] => "No issue is open. Add one with `towpath issue add TITLE`.".into(),
                 rows => issue_table(rows),
             })
         }
-        IssueCommand::Show { id } => ui.show(&ops::show_issue(&project, &id)?, in_full),
-        IssueCommand::Close { id } => ui.show(&ops::close_issue(&project, &id)?, |issue| {
+        IssueCommand::Show { id } => ui.show(&ops::show_issue(project, &id)?, in_full),
+        IssueCommand::Close { id } => ui.show(&ops::close_issue(project, &id)?, |issue| {
             let work = issue.work.as_ref().map(|work| format!(" Its work is kept in {work}."));
             format!("Closed #{}.{}", issue.row.id, work.unwrap_or_default())
         }),

@@ -25,7 +25,7 @@ pub struct LogsArgs {
 /// A log is text, in a pipe too.
 pub fn cmd_logs(ui: &Ui, args: &LogsArgs) -> Result<()> {
     let project = super::project()?;
-    let logs = ops::logs(&project, args.id.as_deref())?;
+    let logs = ops::logs(project, args.id.as_deref())?;
     let file = if args.prompt { &logs.prompt_file } else { &logs.log_file };
     if ui.format == Format::Json {
         let text = if file.exists() {
@@ -47,7 +47,7 @@ pub fn cmd_logs(ui: &Ui, args: &LogsArgs) -> Result<()> {
     }
     let mut position = Some(0);
     while let Some(start) = position {
-        let goes_on = args.follow && ops::logs(&project, Some(&logs.id))?.is_running;
+        let goes_on = args.follow && ops::logs(project, Some(&logs.id))?.is_running;
         position = print_from(ui, file, start)?.filter(|_| goes_on);
         std::thread::sleep(position.map_or(Duration::ZERO, |_| FOLLOW_EVERY));
     }

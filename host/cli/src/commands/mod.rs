@@ -79,13 +79,19 @@ impl Command {
 }
 
 /// The repository that we are in, whether or not it has opted in.
-fn any_project() -> Result<Project> {
-    let project = Project::open(&std::env::current_dir()?, Home::find()?, EMBEDDED)?;
-    project.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-    Ok(project)
+fn any_project() -> Result<&'static Project> {
+    Ok(Box::leak(Box::new(open()?)))
 }
 
 /// The repository that we are in, which must have opted in.
-fn project() -> Result<Project> {
-    any_project()?.enabled()
+///
+/// It lasts as long as the process, whose end frees its plugins sooner than dropping them would.
+fn project() -> Result<&'static Project> {
+    Ok(Box::leak(Box::new(open()?.enabled()?)))
+}
+
+fn open() -> Result<Project> {
+    let project = Project::open(&std::env::current_dir()?, Home::find()?, EMBEDDED)?;
+    project.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    Ok(project)
 }

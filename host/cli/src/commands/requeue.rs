@@ -17,7 +17,7 @@ pub struct RequeueArgs {
 }
 
 pub fn cmd_requeue(ui: &Ui, args: &RequeueArgs) -> Result<()> {
-    let rows = ops::requeue(&super::project()?, &args.ids, args.guidance.as_deref(), args.fresh)?;
+    let rows = ops::requeue(super::project()?, &args.ids, args.guidance.as_deref(), args.fresh)?;
     ui.show(&rows, |rows| {
         rows.iter().map(|row| format!("Requeued {}", standing(row))).collect::<Vec<_>>().join("\n")
     })

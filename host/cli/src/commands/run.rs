@@ -52,11 +52,11 @@ pub fn cmd_run(ui: &Ui, args: RunArgs) -> Result<ExitCode> {
         RunOptions { issues, tags, runner, workers: workers.map(usize::from), is_once: once };
     if dry_run {
         return ui
-            .show(&ops::dry_run(&project, &options, &stop)?, forecast)
+            .show(&ops::dry_run(project, &options, &stop)?, forecast)
             .map(|()| ExitCode::SUCCESS);
     }
     let mut display = Display::default();
-    finish(ui, &ops::run(&project, &options, &stop, move |progress| display.show(progress))?)
+    finish(ui, &ops::run(project, &options, &stop, move |progress| display.show(progress))?)
 }
 
 pub fn cmd_go(ui: &Ui, args: GoArgs) -> Result<ExitCode> {
@@ -64,7 +64,7 @@ pub fn cmd_go(ui: &Ui, args: GoArgs) -> Result<ExitCode> {
         (super::project()?, or_input(args.demand)?, Display::default());
     finish(
         ui,
-        &ops::go(&project, &demand, args.runner, &Stop::on_signals()?, move |progress| {
+        &ops::go(project, &demand, args.runner, &Stop::on_signals()?, move |progress| {
             display.show(progress)
         })?,
     )

@@ -6,11 +6,11 @@ use crate::ui::Ui;
 
 pub fn cmd_setup(ui: &Ui) -> Result<()> {
     let project = super::any_project()?;
-    let plan = SetupPlan::make(&project)?;
+    let plan = SetupPlan::make(project)?;
     if !plan.files.is_empty() {
         let proposal = paragraphs([findings(&plan, |_| true), plan.diff.clone()]);
         ui.confirm(&proposal, &format!("Write {}?", plan.files.join(" and ")))?;
-        plan.apply(&project)?;
+        plan.apply(project)?;
     }
     ui.show(&plan, |plan| {
         let written = match plan.files.as_slice() {

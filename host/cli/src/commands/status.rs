@@ -4,7 +4,7 @@ use crate::text::{dollars, duration, table};
 use crate::ui::Ui;
 
 pub fn cmd_status(ui: &Ui) -> Result<()> {
-    ui.show(&ops::status(&super::project()?)?, |issues| {
+    ui.show(&ops::status(super::project()?)?, |issues| {
         if issues.is_empty() {
             return "Nothing has run yet. `towpath issue list` shows the queue.".into();
         }

@@ -28,7 +28,6 @@ pub(crate) fn preflight(
         )
         .with_hint("set TOWPATH_HOME to a folder outside it"));
     }
-    project.repository().git_version()?;
     for pattern in workspace::unmatched_copies(project)? {
         tracing::warn!("`{pattern}` in `afk.copy` matches nothing");
     }
@@ -38,10 +37,14 @@ pub(crate) fn preflight(
         .slots(Point::Context)?
         .into_iter()
         .try_for_each(|package| project.runtime.check(package))?;
-    trunk.check()?;
     let gates = Gates::configured(project)?;
     gates.warn_of_idle_settings();
-    let checks = gates.checks(&trunk.tip(stop)?)?;
+    let tip = gates.load_during(|| {
+        project.repository().git_version()?;
+        trunk.check()?;
+        trunk.tip(stop)
+    });
+    let checks = gates.checks(&tip?)?;
     if checks.is_empty() && !project.get::<bool>("dev.afk.allow_ungated") {
         return Err(Error::usage(format!("no gate checks the code on {}", trunk.name)).with_hint(format!(
             "list your test command in `plugins.dev.afk.backpressure` in {FILE}, or set `afk.allow_ungated: true`"

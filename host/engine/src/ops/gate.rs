@@ -5,7 +5,7 @@ use towpath_runtime::contract::gate::Subject;
 use towpath_runtime::contract::verdicts::{Finding, Judgement, Severity, Verdict};
 
 use crate::case::CUSTODY_LOCK;
-use crate::gates::{Panel, passes, word_and_reason};
+use crate::gates::{Gates, Panel, passes, word_and_reason};
 use crate::git::Trunk;
 use crate::ledger::Work;
 use crate::lock::FileLock;
@@ -92,7 +92,8 @@ pub fn run_gates(
         runner: "",
         work: Work { base: base.clone(), head: head.clone(), snapshot: None },
     };
-    let mut workspace = Workspace::scratch(project, purpose(), "afk/gate-run", stop)?;
+    let mut workspace = Gates::configured(project)?
+        .load_during(|| Workspace::scratch(project, purpose(), "afk/gate-run", stop))?;
     let subject = Subject { issue: None, base: base.clone(), head: head.clone() };
     let judged = judge_commit(project, &mut workspace, &subject, &tip, Panel::All, |gate| {
         each(gate);

@@ -7,6 +7,7 @@ mod prompt;
 mod round;
 
 use std::io::BufRead;
+use std::mem::ManuallyDrop;
 
 use serde::{Deserialize, Serialize};
 use towpath_registry::Embedded;
@@ -16,7 +17,7 @@ use towpath_runtime::contract::workflow::{Action, Event};
 pub(crate) use self::judge::{judge_commit, nothing_to_land};
 pub(crate) use self::round::Agent;
 use crate::case::Case;
-use crate::gates::Panel;
+use crate::gates::{Gates, Panel};
 use crate::key::branch;
 use crate::ledger::Work;
 use crate::project::Source;
@@ -68,7 +69,8 @@ fn read_job() -> Result<(Job, Stop)> {
 fn run(job: Job, embedded: Embedded, stop: Stop) -> Report {
     towpath_supervisor::adopt_orphans();
     let Job { source, id, custodian, tip, runner, candidate } = job;
-    let project = Project::from_source(source, embedded)?;
+    // The process ends with this job, which frees its plugins sooner than dropping them would.
+    let project = ManuallyDrop::new(Project::from_source(source, embedded)?);
     let mut case = Case::join(&project, &id, custodian, &stop)?;
     let is_new = case.record.work.is_none();
     let work = case
@@ -78,8 +80,9 @@ fn run(job: Job, embedded: Embedded, stop: Stop) -> Report {
         .clone();
     case.step("opening the workspace")?;
     let purpose = Purpose { id: &id, runner: &runner, work };
-    let workspace =
-        Workspace::open(&project, purpose, &branch(&id, &case.issue.summary.title), &stop)?;
+    let branch = branch(&id, &case.issue.summary.title);
+    let workspace = Gates::configured(&project)?
+        .load_during(|| Workspace::open(&project, purpose, &branch, &stop))?;
     let mut worker = Worker { case, workspace, tip, runner, stop };
     let report = worker.take_up(is_new).and_then(|()| match candidate {
         Some(commit) => worker.gate_candidate(&commit),

@@ -50,13 +50,13 @@ pub fn cmd_install(ui: &Ui, command: InstallCommand) -> Result<bool> {
     match command {
         InstallCommand::Install { what } => {
             let project = any_project()?;
-            apply(ui, watched(|watch| Installation::install(&project, &what, &here, watch))?, "")
+            apply(ui, watched(|watch| Installation::install(project, &what, &here, watch))?, "")
         }
         InstallCommand::Update { names } => {
             let project = any_project()?;
             apply(
                 ui,
-                watched(|watch| Installation::update(&project, &names, watch))?,
+                watched(|watch| Installation::update(project, &names, watch))?,
                 "Every pin is the newest that the config accepts.",
             )
         }
@@ -64,7 +64,7 @@ pub fn cmd_install(ui: &Ui, command: InstallCommand) -> Result<bool> {
             let project = any_project()?;
             apply(
                 ui,
-                watched(|watch| Installation::sync(&project, watch))?,
+                watched(|watch| Installation::sync(project, watch))?,
                 "You have everything that the lock pins.",
             )
         }
@@ -75,7 +75,7 @@ pub fn cmd_install(ui: &Ui, command: InstallCommand) -> Result<bool> {
             return ui.show(&check, verdict).map(|()| check.passed);
         }
         InstallCommand::Remove { name } => {
-            ui.show(&ops::remove_plugin(&any_project()?, &name)?, |removed| {
+            ui.show(&ops::remove_plugin(any_project()?, &name)?, |removed| {
                 if removed.is_base {
                     format!("Unpinned {name}: the one in this binary runs.")
                 } else {

@@ -25,14 +25,14 @@ pub enum ListCommand {
 
 pub fn cmd_list(ui: &Ui, command: ListCommand) -> Result<()> {
     match command {
-        ListCommand::List => ui.show(&ops::list_plugins(&any_project()?), |plugins| {
+        ListCommand::List => ui.show(&ops::list_plugins(any_project()?), |plugins| {
             let cells = |row: &PluginRow| {
                 let name = format!("{}{}", if row.bundle.is_some() { "  " } else { "" }, row.name);
                 [name, row.version.clone(), exports(row), row.state.into(), row.description.clone()]
             };
             table(["PLUGIN", "VERSION", "KIND", "STATE", "DESCRIPTION"], plugins.iter().map(cells))
         }),
-        ListCommand::Show { name } => ui.show(&ops::show_plugin(&any_project()?, &name)?, in_full),
+        ListCommand::Show { name } => ui.show(&ops::show_plugin(any_project()?, &name)?, in_full),
         ListCommand::Search { words } => {
             ui.show(&ops::search_plugins(&Home::find()?, &words)?, |offers| {
                 let cells = |offer: &Offer| {
