@@ -14,10 +14,9 @@ use crate::support::process::Ran;
 const LANGUAGES: [&str; 4] = ["rust", "c", "js", "python"];
 const PINNED: [&str; 2] = [".red/config.yaml", ".red/towpath.lock"];
 const REPEATS: usize = 41;
-/// For one run of a gate, from loading it to its verdict.
 const MAX_ADDED_MS: f64 = 25.0;
-/// For each plugin that a command does not use. Its manifest is read, and its code is not.
-const MAX_IDLE_MS: f64 = 0.5;
+/// Of a command that uses none of them, as a share of its own time.
+const MAX_IDLE_SHARE: f64 = 0.05;
 
 /// A repository that has a commit on the branch `change`.
 fn repository() -> World {
@@ -82,14 +81,14 @@ fn main() -> ExitCode {
             "{language:<10}{:>10}{gate_run:>18}{run:>18}",
             fs_err::metadata(file).unwrap().len() / 1000
         );
-        is_met &= times[0].1 < MAX_ADDED_MS;
+        is_met &= times.iter().all(|(_, added)| *added < MAX_ADDED_MS);
     }
     let (bare, added) = compare(&files, &["issue", "list"], REPEATS * 5);
     println!("\n`issue list`, which uses none, with all four installed: {added:+.2} to {bare:.1}");
-    is_met &= added < MAX_IDLE_MS * files.len() as f64;
+    is_met &= added < bare * MAX_IDLE_SHARE;
     let verdict = if is_met { "met" } else { "MISSED" };
     println!(
-        "\ntarget: under {MAX_ADDED_MS} ms in `gate run`, and under {MAX_IDLE_MS} ms for each that is not used: {verdict}"
+        "\ntarget: under {MAX_ADDED_MS} ms for a gate, and under {MAX_IDLE_SHARE} of a command that uses none: {verdict}"
     );
     ExitCode::from(u8::from(!is_met))
 }
