@@ -59,7 +59,9 @@ impl Workbench<'_> {
 
     /// Runs the project's toolchain, embeds the manifest, and checks the result against the contract.
     pub fn build(&self, folder: &Path) -> Result<BuiltPlugin> {
-        self.describe(build_folder(folder, Rebuild::Always, self.watch)?)
+        let built = build_folder(folder, Rebuild::Always, self.watch)?;
+        self.check(&built.candidate)?;
+        Ok(built.into())
     }
 
     /// Adds a manifest to a component that was built by other means, and checks the result.
@@ -73,7 +75,7 @@ impl Workbench<'_> {
         // The output may be the input, which a failure must leave as it was.
         self.check(&packed.candidate)?;
         packed.write()?;
-        self.describe(packed)
+        Ok(packed.into())
     }
 
     /// Writes out the contract, with a world that has these exports and what `manifest` may import.
@@ -122,18 +124,19 @@ impl Workbench<'_> {
             Error::usage(format!("the defaults of bundle `{}` do not fit: {cause}", release.name))
         })
     }
+}
 
-    fn describe(&self, Built { file, candidate }: Built) -> Result<BuiltPlugin> {
-        self.check(&candidate)?;
+impl From<Built> for BuiltPlugin {
+    fn from(Built { file, candidate }: Built) -> Self {
         let release = &candidate.release;
-        Ok(BuiltPlugin {
+        Self {
             name: release.name.clone(),
             version: release.version.to_string(),
             file,
             bytes: candidate.bytes.len(),
             digest: candidate.digest.to_string(),
             permissions: Request::of(release).in_words(),
-        })
+        }
     }
 }
 

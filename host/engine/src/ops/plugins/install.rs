@@ -202,19 +202,15 @@ impl<'a> Installation<'a> {
                 &json!(requirement),
             )?;
         }
+        let old = project.catalog.releases().find(|old| old.name == release.name);
         // What an update had before is on a list, or off it, as the user chose.
-        let before = project
-            .catalog
-            .releases()
-            .find(|old| old.name == release.name)
-            .filter(|_| self.mode == Mode::Update);
+        let before = old.filter(|_| self.mode == Mode::Update);
         let is_active = self.mode == Mode::Install
             || (before.is_some() && project.settings().enables(&release.name));
         for point in Point::ALL.into_iter().filter(|point| {
             is_active && project.has_own_list(*point) && release.name != project.catalog.base().name
         }) {
             let mut listed = project.names_in_slot(point);
-            let old = project.catalog.releases().find(|old| old.name == release.name);
             for gone in old.into_iter().flat_map(|old| leavers(old, release, point)) {
                 if let Some(typed) =
                     listed.iter().find(|typed| point.calls(&gone.manifest.name, typed)).cloned()
