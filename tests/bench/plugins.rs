@@ -13,7 +13,7 @@ use crate::support::process::Ran;
 
 const LANGUAGES: [&str; 4] = ["rust", "c", "js", "python"];
 const PINNED: [&str; 2] = [".red/config.yaml", ".red/towpath.lock"];
-const REPEATS: usize = 41;
+const REPEATS: usize = 81;
 const MAX_ADDED_MS: f64 = 25.0;
 /// Of a command that uses none of them, as a share of its own time.
 const MAX_IDLE_SHARE: f64 = 0.05;
@@ -83,7 +83,7 @@ fn main() -> ExitCode {
         );
         is_met &= times.iter().all(|(_, added)| *added < MAX_ADDED_MS);
     }
-    let (bare, added) = compare(&files, &["issue", "list"], REPEATS * 5);
+    let (bare, added) = compare(&files, &["issue", "list"], REPEATS * 3);
     println!("\n`issue list`, which uses none, with all four installed: {added:+.2} to {bare:.1}");
     is_met &= added < bare * MAX_IDLE_SHARE;
     let verdict = if is_met { "met" } else { "MISSED" };

@@ -1,13 +1,18 @@
 //! From an empty folder to a plugin that runs.
 
+use crate::oci::installed_through_a_registry;
+use crate::support::model::without_network;
 use crate::support::{World, assert_has, assert_lacks, json};
 
+/// Runs a test with every toolchain, and a network of its own for its registry.
+fn as_author(test: impl FnOnce(World)) {
+    let world = World::new().with_toolchains();
+    without_network(|| test(world));
+}
+
 /// Runs the `sh` blocks of a tutorial. Its `console` blocks install what the tests already have.
-fn follow_tutorial(language: &str) -> World {
-    let (world, page) = (
-        World::new().with_toolchains(),
-        crate::manual::read(&format!("docs/plugins/{language}.md")),
-    );
+fn follow_tutorial(world: &World, language: &str) {
+    let page = crate::manual::read(&format!("docs/plugins/{language}.md"));
     let blocks: Vec<&str> =
         page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
     assert_has(&world.sh(&format!("cd ..\n{}", blocks.concat())), "cases[3]");
@@ -17,69 +22,85 @@ fn follow_tutorial(language: &str) -> World {
     );
     world.assert_gate_blocks("no-todo", "FIXME");
     assert_has(&world.note("prompt-1-2"), "notes-1:1: finish this");
-    world
+    installed_through_a_registry(&[world.top.join("no-todo/no-todo.wasm")])
+        .assert_gate_blocks("no-todo", "FIXME");
 }
 
 #[test]
 fn the_rust_tutorial() {
-    follow_tutorial("rust");
+    as_author(|world| follow_tutorial(&world, "rust"));
 }
 
 #[test]
 fn the_python_tutorial() {
-    follow_tutorial("python");
+    as_author(|world| follow_tutorial(&world, "python"));
 }
 
 #[test]
 fn the_js_tutorial() {
-    let world = follow_tutorial("js");
-    world.sh(r#"sed -i 's/^  judge.*/& console.log("judging"); if (base) throw new RangeError("my own words");/' ../no-todo/plugin.js"#);
-    let report = world
-        .towpath(&["plugin", "test", "../no-todo", "--json"])
-        .exits(1)
-        .says("RangeError: my own words")
-        .json();
-    assert_has(report["cases"][0]["log"][0].as_str().unwrap(), "judging");
+    as_author(|world| {
+        follow_tutorial(&world, "js");
+        world.sh(r#"sed -i 's/^  judge.*/& console.log("judging"); if (base) throw new RangeError("my own words");/' ../no-todo/plugin.js"#);
+        let report = world
+            .towpath(&["plugin", "test", "../no-todo", "--json"])
+            .exits(1)
+            .says("RangeError: my own words")
+            .json();
+        assert_has(report["cases"][0]["log"][0].as_str().unwrap(), "judging");
+    });
 }
 
 #[test]
 fn the_c_tutorial() {
-    follow_tutorial("c");
+    as_author(|world| follow_tutorial(&world, "c"));
 }
 
 #[test]
 fn the_starters_of_every_other_kind_pass_their_cases_and_land_an_issue_together() {
-    let world = World::new().with_toolchains();
-    world.commit(&[("STYLE.md", "Be brief.\n"), ("migrations/1.sql", "")]);
-    for kind in ["runner", "tracker", "workflow", "landing", "context", "setup"] {
-        let folder = format!("../our-{kind}");
-        world.towpath(&["plugin", "new", kind, &folder]).exits(0);
-        world.towpath(&["plugin", "test", &folder]).exits(0);
-        let installed =
-            world.towpath(&["plugin", "install", &folder, "--yes", "--json"]).exits(0).json();
-        for setting in installed[0]["to_use"].as_array().unwrap() {
-            let (path, name) = setting
-                .as_str()
-                .unwrap()
-                .strip_prefix("plugins.")
-                .unwrap()
-                .split_once(": ")
-                .unwrap();
-            world.set_plugin(path, json!(name));
+    as_author(|world| {
+        world.commit(&[("STYLE.md", "Be brief.\n"), ("migrations/1.sql", "")]);
+        for kind in ["runner", "tracker", "workflow", "landing", "context", "setup"] {
+            let folder = format!("../our-{kind}");
+            world.towpath(&["plugin", "new", kind, &folder]).exits(0);
+            world.towpath(&["plugin", "test", &folder]).exits(0);
+            let installed =
+                world.towpath(&["plugin", "install", &folder, "--yes", "--json"]).exits(0).json();
+            for setting in installed[0]["to_use"].as_array().unwrap() {
+                let (path, name) = setting
+                    .as_str()
+                    .unwrap()
+                    .strip_prefix("plugins.")
+                    .unwrap()
+                    .split_once(": ")
+                    .unwrap();
+                world.set_plugin(path, json!(name));
+            }
         }
-    }
-    world.set_plugin("our-runner.argv", json!(["sh", world.home.join("agent.sh")]));
-    world.towpath(&["setup", "--yes"]).exits(0).says("hold changes to migrations/");
-    world.agent(r#"put runner "$RED_AFK_RUNNER"; finish"#);
-    world.add("Greet");
-    world.run().exits(0);
-    assert_eq!(
-        (world.origin("log -1 --format=%s main"), world.origin("show main:runner")),
-        ("Greet (#1)".into(), "our-runner".into())
-    );
-    assert_has(&world.note("prompt-1-1"), "<house-style>\nBe brief.");
-    assert_has(&world.read(".red/our-tracker/1.json"), "Closed");
-    assert_lacks(&world.read(".red/our-tracker/1.json"), "## Result");
+        world.set_plugin("our-runner.argv", json!(["sh", world.home.join("agent.sh")]));
+        world.towpath(&["setup", "--yes"]).exits(0).says("hold changes to migrations/");
+        world.agent(r#"put runner "$RED_AFK_RUNNER"; finish"#);
+        world.add("Greet");
+        world.run().exits(0);
+        assert_eq!(
+            (world.origin("log -1 --format=%s main"), world.origin("show main:runner")),
+            ("Greet (#1)".into(), "our-runner".into())
+        );
+        assert_has(&world.note("prompt-1-1"), "<house-style>\nBe brief.");
+        assert_has(&world.read(".red/our-tracker/1.json"), "Closed");
+        assert_lacks(&world.read(".red/our-tracker/1.json"), "## Result");
+
+        let files =
+            ["runner", "tracker"].map(|kind| world.top.join(format!("our-{kind}/our-{kind}.wasm")));
+        let user = installed_through_a_registry(&files);
+        user.set("tracker", json!("our-tracker"));
+        user.set("afk.default_runner", json!("our-runner"));
+        user.set_plugin("our-runner.argv", json!(["sh", user.home.join("agent.sh")]));
+        user.agent(r#"put runner "$RED_AFK_RUNNER"; finish"#);
+        user.add("Greet");
+        user.run().exits(0);
+        assert_eq!(user.origin("show main:runner"), "our-runner");
+        assert_has(&user.read(".red/our-tracker/1.json"), "Closed");
+    });
 }
 
 /// Does what the first added line says.
@@ -105,31 +126,35 @@ class Gate(exports.Gate):
 
 #[test]
 fn a_component_built_by_other_means_is_packed_and_gets_an_empty_wasi() {
-    let world = World::new().with_toolchains();
-    world.write("../own/app.py", BY_HAND);
-    world.write("../own/plugin.toml", "\u{feff}name = \"own\"\r\nversion = \"1.0.0\"\r\ndescription = \"\"\r\n[permissions]\r\nrepo = true\r\n");
-    world.sh("cd ../own; towpath plugin wit; componentize-py -d wit -w plugin componentize app -o raw.wasm; towpath plugin pack raw.wasm");
-    let cases = [
-        ("1 / 0", "cannot-run", "ZeroDivisionError"),
-        ("1 / 0", "cannot-run", "line 18, in judge"),
-        ("os.listdir('/')", "cannot-run", "FileNotFoundError"),
-        ("socket.socket()", "cannot-run", "PermissionError"),
-        ("time.sleep(3600)", "cannot-run", "more than 10 s"),
-        ("os.environ.get('HOME'), time.time()", "pass", "(None, 0.0)"),
-    ];
-    let case = |(code, verdict, words)| {
-        format!(
-            "[[case]]\nname = {code:?}\nchange = {{ code = {code:?} }}\nverdict = {verdict:?}\nmentions = {words:?}\n"
-        )
-    };
-    world.write("../own/cases.toml", &cases.map(case).concat());
-    let report = world.towpath(&["plugin", "test", "../own/own.wasm", "--json"]).exits(0).json();
-    assert_eq!(report["cases"][5]["log"], json!(["judging code"]));
+    as_author(|world| {
+        world.write("../own/app.py", BY_HAND);
+        world.write("../own/plugin.toml", "\u{feff}name = \"own\"\r\nversion = \"1.0.0\"\r\ndescription = \"\"\r\n[permissions]\r\nrepo = true\r\n");
+        world.sh("cd ../own; towpath plugin wit; componentize-py -d wit -w plugin componentize app -o raw.wasm; towpath plugin pack raw.wasm");
+        let cases = [
+            ("1 / 0", "cannot-run", "ZeroDivisionError"),
+            ("1 / 0", "cannot-run", "line 18, in judge"),
+            ("os.listdir('/')", "cannot-run", "FileNotFoundError"),
+            ("socket.socket()", "cannot-run", "PermissionError"),
+            ("time.sleep(3600)", "cannot-run", "more than 10 s"),
+            ("os.environ.get('HOME'), time.time()", "pass", "(None, 0.0)"),
+        ];
+        let case = |(code, verdict, words)| {
+            format!(
+                "[[case]]\nname = {code:?}\nchange = {{ code = {code:?} }}\nverdict = {verdict:?}\nmentions = {words:?}\n"
+            )
+        };
+        world.write("../own/cases.toml", &cases.map(case).concat());
+        let report =
+            world.towpath(&["plugin", "test", "../own/own.wasm", "--json"]).exits(0).json();
+        assert_eq!(report["cases"][5]["log"], json!(["judging code"]));
 
-    world.market("../shelf");
-    world.towpath(&["plugin", "publish", "../own/own.wasm", "--market", "shelf"]).exits(0);
-    world.install("own");
-    world.assert_gate_blocks("own", "TODO");
+        world.market("../shelf");
+        world.towpath(&["plugin", "publish", "../own/own.wasm", "--market", "shelf"]).exits(0);
+        world.install("own");
+        world.assert_gate_blocks("own", "TODO");
+        installed_through_a_registry(&[world.top.join("own/own.wasm")])
+            .assert_gate_blocks("own", "TODO");
+    });
 }
 
 #[test]

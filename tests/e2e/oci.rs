@@ -1,6 +1,7 @@
 //! A real OCI registry, and a real client beside ours.
 
 use std::net::TcpStream;
+use std::path::PathBuf;
 
 use crate::support::model::without_network;
 use crate::support::process::{Running, wait_until};
@@ -25,6 +26,26 @@ fn start_registry(world: &World, is_private: bool) -> Running {
     let registry = Running::start(command);
     wait_until("the registry listens", || TcpStream::connect(REGISTRY).is_ok());
     registry
+}
+
+/// A new user, who has installed these files from a registry, out of which `oras` pulls the same bytes.
+///
+/// It must be called `without_network`.
+pub fn installed_through_a_registry(files: &[PathBuf]) -> World {
+    let world = World::new();
+    let _registry = start_registry(&world, false);
+    world.market(MARKET);
+    for file in files {
+        let (path, name) = (file.to_str().unwrap(), file.file_stem().unwrap().to_str().unwrap());
+        world.towpath(&["plugin", "publish", path, "--market", "plugins"]).exits(0);
+        world.install(&format!("plugins/{name}"));
+        assert_has(&world.read(".red/towpath.lock"), &format!("{name}.source = \"{MARKET}\""));
+        let reference = format!("{REGISTRY}/team/plugins/{name}:{}", world.version_of(name));
+        world.sh(&format!(
+            "oras pull --plain-http -o ../pulled {reference}; cmp ../pulled/{name}.wasm {path}"
+        ));
+    }
+    world
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::support::model::without_network;
+use crate::support::process::{Running, wait_until};
 use crate::support::server::{Request, Server, answer, redirect};
 use crate::support::{World, assert_has, assert_lacks};
 
@@ -131,4 +132,29 @@ fn a_token_does_not_follow_redirects_to_another_host() {
             .collect::<Vec<_>>(),
         [false, false]
     );
+}
+
+#[test]
+fn a_slow_download_fills_a_bar_on_a_terminal() {
+    let world = World::new();
+    world.towpath(&["market", "init", "../shelf"]).exits(0);
+    world.publish("../shelf", "no-todo", "1.0.0", "");
+    let top = world.top.clone();
+    let server = Server::start_stalling(move |request| {
+        let whole = answer(200, &fs_err::read(top.join(&request.path[1..])).unwrap());
+        let sent = if request.path.ends_with(".wasm") { whole.len() / 2 } else { whole.len() };
+        (whole, sent)
+    });
+    world.towpath(&["market", "add", &format!("{}/shelf", server.address), "--yes"]).exits(0);
+    let install = format!(
+        "stty cols 80 rows 24; {} plugin install no-todo --yes",
+        env!("CARGO_BIN_EXE_towpath")
+    );
+    let mut terminal = world.command("script");
+    terminal.env("TERM", "xterm").args(["-qfec", &install, "../home/screen"]);
+    let _installing = Running::start(terminal);
+    wait_until("the bar is partly full", || {
+        world.note("screen").contains("downloading no-todo 1.0.0 ████")
+    });
+    assert_has(&world.note("screen"), "█░");
 }

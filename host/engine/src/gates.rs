@@ -1,15 +1,17 @@
 //! Asks the configured gates, and decides what their answers add up to.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use towpath_registry::{Package, Point};
+use towpath_runtime::Gate;
 use towpath_runtime::contract::gate::{Description, Scope, Subject};
 use towpath_runtime::contract::verdicts::{Failure, Finding, Judgement, Severity, Verdict};
 
 use crate::key::short_hash;
 use crate::lock::FileLock;
 use crate::workspace::Shell;
-use crate::{Error, Project, Result};
+use crate::{Error, ErrorKind, Project, Result};
 
 /// The name on a judgement that the engine makes itself.
 const OWN_NAME: &str = "towpath";
@@ -23,6 +25,17 @@ pub(crate) enum Panel<'a> {
     Only(&'a str),
 }
 
+/// Instances that have judged nothing yet, by digest. Starting a language's runtime can cost more
+/// than a gate's own work, so the one that described itself is the one that judges.
+#[derive(Default)]
+pub(crate) struct StartedGates(Mutex<HashMap<String, Gate>>);
+
+impl StartedGates {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Gate>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 pub(crate) struct Gates<'a> {
     project: &'a Project,
     packages: Vec<&'a Package>,
@@ -33,13 +46,11 @@ impl<'a> Gates<'a> {
         Ok(Self { project, packages: project.slots(Point::Gate)? })
     }
 
-    /// Loads the gates while `work` waits for git. A large one takes several milliseconds.
-    pub fn load_during<T>(&self, work: impl FnOnce() -> T) -> T {
+    /// Has the gates describe `base` while `work` waits for git, so that they are ready when asked.
+    pub fn start_during<T>(&self, base: &str, work: impl FnOnce() -> T) -> T {
         std::thread::scope(|scope| {
-            // One that cannot load fails again when it is asked.
-            scope.spawn(|| {
-                self.packages.iter().for_each(|package| _ = self.project.runtime.check(package))
-            });
+            // One that fails here fails again when it is asked.
+            scope.spawn(|| self.checks(base));
             work()
         })
     }
@@ -83,15 +94,36 @@ impl<'a> Gates<'a> {
         }
     }
 
-    fn describe(&self, package: &Package, base: &str) -> Result<Description> {
-        Ok(self.project.runtime.gate(package)?.describe(base)?)
+    fn describe(&self, package: &Package, base: &str) -> Result<(Description, Gate)> {
+        let started = self.project.started_gates.lock().remove(package.digest.hex());
+        let mut gate = started.map_or_else(|| self.project.runtime.gate(package), Ok)?;
+        Ok((gate.describe(base)?, gate))
+    }
+
+    fn checks_of(&self, package: &Package, base: &str) -> Result<Vec<String>> {
+        // A gate that cannot say what it checks would fail every issue.
+        let (description, gate) = self
+            .describe(package, base)
+            .map_err(|error| Error { kind: ErrorKind::Environment, ..error })?;
+        self.project.started_gates.lock().insert(package.digest.hex().to_owned(), gate);
+        Ok(description.checks)
     }
 
     /// The checks of the code that the gates will make on a change to `base`.
     pub fn checks(&self, base: &str) -> Result<Vec<String>> {
-        let described =
-            self.packages.iter().map(|package| Ok(self.describe(package, base)?.checks));
+        let described = self.packages.iter().map(|package| self.checks_of(package, base));
         Ok(described.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Whether any gate checks the code. Those after the first that does need only be compiled.
+    pub fn check_the_code(&self, base: &str) -> Result<bool> {
+        self.packages.iter().try_for_each(|package| self.project.runtime.compile(package))?;
+        for package in &self.packages {
+            if !self.checks_of(package, base)?.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Asks each gate in order, until one blocks. The workspace must hold exactly `subject.head`.
@@ -110,12 +142,7 @@ impl<'a> Gates<'a> {
             if matches!(panel, Panel::Only(wanted) if wanted != name) {
                 continue;
             }
-            // Starting some languages' runtimes costs more than the gate's own work, so one instance serves both calls.
-            let described = self
-                .project
-                .runtime
-                .gate(package)
-                .and_then(|mut gate| Ok((gate.describe(&subject.base)?, gate)));
+            let described = self.describe(package, &subject.base);
             let description = described.as_ref().map(|(description, _)| description);
             let judges_tree = description.is_ok_and(|description| description.scope == Scope::Tree);
             let checks_code = description.is_ok_and(|description| !description.checks.is_empty());
@@ -131,8 +158,7 @@ impl<'a> Gates<'a> {
             }
             each(name)?;
             let verdict = described
-                .and_then(|(_, gate)| gate.with_commands(shell.clone()).judge(subject))
-                .map_err(Error::from);
+                .and_then(|(_, gate)| Ok(gate.with_commands(shell.clone()).judge(subject)?));
             // A command that we ended says nothing about the change.
             if shell.stop.is_set() {
                 return Err(Error::stopped());

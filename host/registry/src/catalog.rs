@@ -2,7 +2,7 @@
 
 use towpath_config::{Kind, Schema, Settings, Spec, path_matches};
 
-use crate::{Embedded, Lock, Package, Point, RegistryError, Release, Result, Store};
+use crate::{Digest, Embedded, Lock, Package, Pin, Point, RegistryError, Release, Result, Store};
 
 /// Plugins by name and extension point.
 pub struct Catalog {
@@ -10,6 +10,8 @@ pub struct Catalog {
     releases: Vec<Release>,
     /// Pins that cannot be used, which matters only if they are enabled.
     absent: Vec<(String, RegistryError)>,
+    /// Of the embedded bundle, even if another version is pinned.
+    own_source: Option<Digest>,
 }
 
 impl Catalog {
@@ -25,19 +27,17 @@ impl Catalog {
         for (name, pin) in
             lock.pins.iter().filter(|(name, _)| !trials.iter().any(|trial| trial.name == **name))
         {
-            let is_embedded = *name == own.name
-                && pin.digest.is_none()
-                && pin.source_hash.as_ref() == own.source_hash();
             pinned.push((
                 name,
-                if is_embedded {
+                if *name == own.name && pin.is_build_of(own.source_hash()) {
                     pin.check(name, &own).map(|()| own.clone())
                 } else {
                     store.open(name, pin)
                 },
             ));
         }
-        let mut catalog = Self { releases: vec![own], absent: Vec::new() };
+        let own_source = own.source_hash().cloned();
+        let mut catalog = Self { releases: vec![own], absent: Vec::new(), own_source };
         pinned.sort_by_key(|(name, _)| **name != catalog.base().name);
         for (name, release) in pinned {
             if let Err(error) = release.and_then(|release| catalog.add(release)) {
@@ -85,6 +85,11 @@ impl Catalog {
     /// The bundle that fills every slot by default.
     pub fn base(&self) -> &Release {
         &self.releases[0]
+    }
+
+    /// The pin in `lock` that names the embedded bundle, if there is one.
+    pub fn embedded_pin<'a>(&self, lock: &'a Lock) -> Option<&'a Pin> {
+        lock.pins.get(&self.base().name).filter(|pin| pin.is_build_of(self.own_source.as_ref()))
     }
 
     /// Every release that can be used, the base bundle first.

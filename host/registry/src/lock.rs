@@ -67,6 +67,11 @@ impl Pin {
         }
     }
 
+    /// Whether it names any build of this source, and not one file.
+    pub(crate) fn is_build_of(&self, source_hash: Option<&Digest>) -> bool {
+        self.digest.is_none() && self.source_hash.as_ref() == source_hash
+    }
+
     /// Its key, or else its source.
     pub fn publisher(&self) -> &str {
         self.key.as_deref().or(self.source.as_deref()).unwrap_or_default()
@@ -124,12 +129,15 @@ impl Lock {
         Ok(lock)
     }
 
+    /// Fails if a newer towpath wrote it, as this one would drop what it does not know.
+    pub fn check_writable(&self) -> Result<()> {
+        if self.revision > REVISION { Err(RegistryError::NewerLock("change")) } else { Ok(()) }
+    }
+
     /// The lock's text. Each line has its plugin's name, and each pin's first and last never
     /// change. So the union of two branches' lines is right, unless both changed the same plugin.
     pub fn render(&self) -> Result<String> {
-        if self.revision > REVISION {
-            return Err(RegistryError::NewerLock("change"));
-        }
+        self.check_writable()?;
         let mut text = format!(
             "# Written by `towpath plugin`. Commit it.\nversion = {VERSION}\n\n[plugins]\n"
         );

@@ -151,8 +151,7 @@ impl Permissions {
 
     pub(crate) fn check(&self, settings: &BTreeMap<String, Spec>) -> Result<(), String> {
         for folder in self.files.read.iter().chain(&self.files.write) {
-            let is_ordinary = |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
-            if folder.is_empty() || !Path::new(folder).components().all(is_ordinary) {
+            if !is_within_checkout(folder) {
                 return Err(format!(
                     "it asks for `{folder}`, which is not a folder within the checkout"
                 ));
@@ -183,4 +182,11 @@ impl Permissions {
         }
         Ok(())
     }
+}
+
+/// Whether a relative path names something in a checkout, and outside its git directory.
+pub fn is_within_checkout(path: &str) -> bool {
+    let is_ordinary =
+        |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+    !path.is_empty() && Path::new(path).components().all(is_ordinary)
 }

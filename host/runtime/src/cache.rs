@@ -6,7 +6,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use towpath_registry::{Package, write_atomically};
 use wasmtime::Engine;
@@ -21,9 +21,7 @@ pub(crate) fn component<T>(
     package: &Package,
     check: impl Fn(Component) -> Result<T, Fault>,
 ) -> Result<T, Fault> {
-    let mut compatibility = DefaultHasher::new();
-    engine.precompile_compatibility_hash().hash(&mut compatibility);
-    let path = folder.join(format!("{}-{:016x}", package.digest.hex(), compatibility.finish()));
+    let path = entry_path(engine, folder, package);
     if let Some(component) = read(engine, &path) {
         return check(component);
     }
@@ -44,6 +42,19 @@ pub(crate) fn component<T>(
         tracing::warn!("compiled code cannot be kept, so every command will be slow: {error}");
     }
     Ok(checked)
+}
+
+/// Whether the plugin has an entry that is as it was written. Only one that passed its checks does.
+pub(crate) fn is_sealed(engine: &Engine, folder: &Path, package: &Package) -> bool {
+    let path = entry_path(engine, folder, package);
+    let sealed = fs_err::read_to_string(path.with_extension("seal")).unwrap_or_default();
+    identity(&path).is_ok_and(|now| sealed.split_once(' ').is_some_and(|(_, then)| then == now))
+}
+
+fn entry_path(engine: &Engine, folder: &Path, package: &Package) -> PathBuf {
+    let mut compatibility = DefaultHasher::new();
+    engine.precompile_compatibility_hash().hash(&mut compatibility);
+    folder.join(format!("{}-{:016x}", package.digest.hex(), compatibility.finish()))
 }
 
 #[allow(unsafe_code)]

@@ -16,7 +16,7 @@ mod probe;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use towpath_config::Settings;
@@ -68,9 +68,11 @@ pub struct Runtime {
     linker: OnceLock<Linker<State>>,
     /// With WASI too, which most plugins do not import.
     wasi_linker: OnceLock<Linker<State>>,
-    /// By digest.
-    loaded: Mutex<HashMap<String, InstancePre<State>>>,
+    /// By digest. Each has a lock of its own, so a large plugin holds up no other.
+    loaded: Mutex<HashMap<String, Loaded>>,
 }
+
+type Loaded = Arc<Mutex<Option<InstancePre<State>>>>;
 
 impl Runtime {
     /// A runtime with nothing loaded.
@@ -94,9 +96,22 @@ impl Runtime {
         package.points.iter().try_for_each(|point| points::check(*point, &linked, package))
     }
 
+    /// As [`Self::check`], but one whose compiled code is in order is not loaded.
+    pub fn compile(&self, package: &Package) -> Result<(), PluginError> {
+        let engine = self.linker.get_or_init(new_linker).engine();
+        if cache::is_sealed(engine, &self.surroundings.compiled, package) {
+            Ok(())
+        } else {
+            self.check(package)
+        }
+    }
+
     fn load(&self, package: &Package) -> Result<InstancePre<State>, PluginError> {
-        let mut loaded = self.loaded.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        if let Some(linked) = loaded.get(package.digest.hex()) {
+        let mut all = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = all.entry(package.digest.hex().to_owned()).or_default().clone();
+        drop(all);
+        let mut loaded = entry.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(linked) = &*loaded {
             return Ok(linked.clone());
         }
         tracing::debug!("loading plugin `{}`", package.manifest.name);
@@ -117,8 +132,7 @@ impl Runtime {
         };
         let linked = cache::component(linker.engine(), &self.surroundings.compiled, package, link);
         let linked = linked.map_err(|fault| PluginError::new(package, fault))?;
-        loaded.insert(package.digest.hex().to_owned(), linked.clone());
-        Ok(linked)
+        Ok(loaded.insert(linked).clone())
     }
 }
 

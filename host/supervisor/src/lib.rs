@@ -2,8 +2,11 @@
 
 mod lines;
 mod run;
+mod spawn;
 mod stop;
 mod tree;
+#[cfg(target_os = "linux")]
+mod vfork;
 mod worker;
 
 pub use lines::{Line, Lines};

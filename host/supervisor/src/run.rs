@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, SyncSender};
 use std::time::{Duration, Instant};
@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
 use crate::Stop;
+use crate::spawn::{Spawn, wait};
 use crate::tree::{self, MARK, Tree};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -123,12 +124,11 @@ pub fn run(
         SpawnError { program: program.unwrap_or_default(), source }
     };
     let spared = (!launch.is_tidy).then(tree::adopted);
-    let mut child = spawn(launch, &mark).map_err(fail)?;
-    let tree =
-        Tree { mark: format!("{MARK}={mark}"), session: Some(child.id()), spared: spared.as_ref() };
     // A small bound makes a fast writer wait for a slow reader.
     let (sender, messages) = mpsc::sync_channel(4);
-    attend(&mut child, launch.input.clone(), sender);
+    let child = start(launch, &mark, sender).map_err(fail)?;
+    let session = Some(child.as_raw_pid().unsigned_abs());
+    let tree = Tree { mark: format!("{MARK}={mark}"), session, spared: spared.as_ref() };
 
     let started = Instant::now();
     let (mut last_output, mut open_streams, mut imposed) = (started, 2, None);
@@ -155,7 +155,7 @@ pub fn run(
             break;
         }
     }
-    let status = child.wait().map_err(fail)?;
+    let status = wait(child).map_err(fail)?;
     if launch.label.is_some() && !launch.is_tidy && !launch.leaves_services && !tree::is_childless()
     {
         tree.end();
@@ -178,45 +178,33 @@ pub fn run(
     Ok(imposed.unwrap_or(status.into()))
 }
 
-fn spawn(launch: &Launch, mark: &str) -> io::Result<Child> {
-    let (program, arguments) = launch.argv.split_first().ok_or(io::ErrorKind::NotFound)?;
+/// Starts the child, and the threads that feed it, read it and wait for it. Each outlives the reader
+/// if it must, so that a service which goes on writing is not killed by a closed pipe.
+fn start(launch: &Launch, mark: &str, sender: SyncSender<Message>) -> io::Result<Pid> {
     if !launch.folder.is_dir() {
         return Err(io::Error::other(format!("its folder {} is gone", launch.folder.display())));
     }
-    let mut command = Command::new(program);
-    command.args(arguments).current_dir(&launch.folder).env_clear().envs(&launch.env);
-    if launch.label.is_some() {
-        command.env(MARK, mark);
-    }
-    command.stdin(if launch.input.is_empty() { Stdio::null() } else { Stdio::piped() });
-    command.stdout(Stdio::piped()).stderr(Stdio::piped());
-    // Git has no label, and clears its locks if it is given the chance.
-    detach(&mut command, Some(if launch.label.is_some() { Signal::KILL } else { Signal::TERM }));
-    command.spawn()
-}
-
-/// Gives the child a session of its own, so that it has no terminal to prompt on and Ctrl-C
-/// reaches only us.
-#[allow(unsafe_code)]
-pub(crate) fn detach(command: &mut Command, when_we_die: Option<Signal>) {
-    let prepare = move || {
-        rustix::process::setsid()?;
-        #[cfg(target_os = "linux")]
-        rustix::process::set_parent_process_death_signal(when_we_die)?;
-        Ok(())
-    };
-    // SAFETY: `prepare` makes only system calls, which is allowed between fork and exec.
-    unsafe { command.pre_exec(prepare) };
-}
-
-/// Starts the threads that feed the child, read it and wait for it. Each outlives the reader if it
-/// must, so that a service which goes on writing is not killed by a closed pipe.
-fn attend(child: &mut Child, input: Vec<u8>, sender: SyncSender<Message>) {
-    if let Some(mut stdin) = child.stdin.take() {
+    let input = if launch.input.is_empty() {
+        std::fs::File::open("/dev/null")?.into()
+    } else {
+        let ((reader, mut writer), input) = (io::pipe()?, launch.input.clone());
         // A command need not read its input.
-        std::thread::spawn(move || drop(stdin.write_all(&input)));
+        std::thread::spawn(move || drop(writer.write_all(&input)));
+        reader.into()
+    };
+    let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
+    let mut env = launch.env.clone();
+    env.extend(launch.label.as_ref().map(|_| (MARK.into(), mark.into())));
+    let pid = Spawn {
+        argv: &launch.argv,
+        folder: &launch.folder,
+        env,
+        streams: [input, to_stdout.into(), to_stderr.into()],
+        // Git has no label, and clears its locks if it is given the chance.
+        when_we_die: Some(if launch.label.is_some() { Signal::KILL } else { Signal::TERM }),
     }
-    let forward = |mut stream: Box<dyn Read + Send>, channel| {
+    .start()?;
+    let forward = |mut stream: io::PipeReader, channel| {
         let sender = sender.clone();
         std::thread::spawn(move || {
             let mut buffer = vec![0; 64 << 10];
@@ -231,9 +219,8 @@ fn attend(child: &mut Child, input: Vec<u8>, sender: SyncSender<Message>) {
             }
         });
     };
-    forward(Box::new(child.stdout.take().expect("it is piped")), Channel::Stdout);
-    forward(Box::new(child.stderr.take().expect("it is piped")), Channel::Stderr);
-    let pid = Pid::from_child(child);
+    forward(stdout, Channel::Stdout);
+    forward(stderr, Channel::Stderr);
     std::thread::spawn(move || {
         // The child is left to be reaped by its owner, so its id cannot be reused before then.
         let exited = || {
@@ -242,4 +229,5 @@ fn attend(child: &mut Child, input: Vec<u8>, sender: SyncSender<Message>) {
         let _ = rustix::io::retry_on_intr(exited);
         drop(sender.send(Message::Exited));
     });
+    Ok(pid)
 }

@@ -1,17 +1,22 @@
 //! Worker processes: this same program, told its job on standard input.
 
-use std::io::{self, Read, Write};
-use std::process::{Child, ChildStdin, Command, Stdio};
+use std::ffi::OsString;
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::AsFd;
+use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use crate::run::detach;
+use rustix::process::Pid;
+
+use crate::spawn::{Spawn, wait};
 use crate::{Ending, Stop};
 
 /// A running worker. It is asked to stop by closing its input, which our death does too.
 pub struct Worker {
-    child: Child,
-    lifeline: Option<ChildStdin>,
+    child: Pid,
+    lifeline: PipeWriter,
+    output: PipeReader,
 }
 
 /// A worker that has ended.
@@ -27,21 +32,26 @@ impl Worker {
     pub fn start(arguments: &[&str], job: &str) -> io::Result<Self> {
         // After an upgrade the path names another version, or nothing.
         let program = std::env::current_exe().ok().filter(|path| path.exists());
-        let mut command = Command::new(program.unwrap_or_else(|| "/proc/self/exe".into()));
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
-        detach(&mut command, None);
-        let mut child = command.spawn()?;
-        let mut lifeline = child.stdin.take();
-        if let Some(input) = &mut lifeline {
-            // If it has died already, `wait` says how.
-            let _ = input.write_all(format!("{job}\n").as_bytes());
+        let program = program.unwrap_or_else(|| "/proc/self/exe".into()).into_os_string();
+        let argv: Vec<OsString> =
+            [program].into_iter().chain(arguments.iter().map(Into::into)).collect();
+        let ((input, mut lifeline), (output, to_output)) = (io::pipe()?, io::pipe()?);
+        let child = Spawn {
+            argv: &argv,
+            folder: Path::new("."),
+            env: std::env::vars_os().collect(),
+            streams: [input.into(), to_output.into(), io::stderr().as_fd().try_clone_to_owned()?],
+            when_we_die: None,
         }
-        Ok(Self { child, lifeline })
+        .start()?;
+        // If it has died already, `wait` says how.
+        let _ = lifeline.write_all(format!("{job}\n").as_bytes());
+        Ok(Self { child, lifeline, output })
     }
 
     /// Waits for the worker to end, passing on a stop if one is asked for.
-    pub fn wait(mut self, stop: &Stop) -> io::Result<WorkerExit> {
-        let mut output = self.child.stdout.take().expect("it is piped");
+    pub fn wait(self, stop: &Stop) -> io::Result<WorkerExit> {
+        let (mut output, mut lifeline) = (self.output, Some(self.lifeline));
         let (sender, finished) = mpsc::channel();
         std::thread::spawn(move || {
             let mut report = Vec::new();
@@ -49,13 +59,13 @@ impl Worker {
         });
         let report = loop {
             if stop.is_set() {
-                self.lifeline.take();
+                lifeline.take();
             }
             match finished.recv_timeout(Duration::from_millis(50)) {
                 Err(mpsc::RecvTimeoutError::Timeout) => {}
                 report => break report.map_err(io::Error::other)?,
             }
         };
-        Ok(WorkerExit { ending: self.child.wait()?.into(), report: report? })
+        Ok(WorkerExit { ending: wait(self.child)?.into(), report: report? })
     }
 }

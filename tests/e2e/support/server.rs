@@ -43,6 +43,17 @@ impl Server {
         })
     }
 
+    /// Sends only as many bytes of each answer as `reply` says, and then waits for the client to leave.
+    pub fn start_stalling(
+        reply: impl Fn(&Request) -> (Vec<u8>, usize) + Send + Sync + 'static,
+    ) -> Self {
+        Self::listen("http://127.0.0.1", move |mut stream, note| {
+            let (whole, sent) = reply(&note(read_request(&mut stream)?));
+            stream.write_all(&whole[..sent]).ok()?;
+            stream.read(&mut [0]).ok().map(drop)
+        })
+    }
+
     /// Serves `https://localhost`. Returns it with its certificate, which no machine trusts.
     #[allow(deprecated, reason = "it has the provider that towpath itself chose")]
     pub fn start_tls(

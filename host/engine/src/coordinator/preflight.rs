@@ -8,13 +8,13 @@ use crate::git::Trunk;
 use crate::worker::Agent;
 use crate::{Error, Project, Result, Stop, workspace};
 
-/// Returns the checks that the gates will make.
+/// Returns the trunk's tip. A worker asks every gate for its checks before it starts an agent.
 pub(crate) fn preflight(
     project: &Project,
     trunk: &Trunk<'_>,
     runner: &str,
     stop: &Stop,
-) -> Result<Vec<String>> {
+) -> Result<String> {
     let sandbox: String = project.get("dev.afk.sandbox");
     if matches!(sandbox.as_str(), "docker" | "podman") {
         return Err(Error::usage(format!(
@@ -32,25 +32,21 @@ pub(crate) fn preflight(
         tracing::warn!("`{pattern}` in `afk.copy` matches nothing");
     }
     Agent::new(project, runner)?.check_installed(project, runner)?;
-    project.runtime.check(project.slot(Point::Landing)?)?;
-    project
-        .slots(Point::Context)?
-        .into_iter()
-        .try_for_each(|package| project.runtime.check(package))?;
+    for package in project.slots(Point::Context)?.into_iter().chain([project.slot(Point::Landing)?])
+    {
+        project.runtime.check(package)?;
+    }
     let gates = Gates::configured(project)?;
     gates.warn_of_idle_settings();
-    let tip = gates.load_during(|| {
-        project.repository().git_version()?;
-        trunk.check()?;
-        trunk.tip(stop)
-    });
-    let checks = gates.checks(&tip?)?;
-    if checks.is_empty() && !project.get::<bool>("dev.afk.allow_ungated") {
+    project.repository().git_version()?;
+    trunk.check()?;
+    let tip = trunk.tip(stop)?;
+    if !gates.check_the_code(&tip)? && !project.get::<bool>("dev.afk.allow_ungated") {
         return Err(Error::usage(format!("no gate checks the code on {}", trunk.name)).with_hint(format!(
             "list your test command in `plugins.dev.afk.backpressure` in {FILE}, or set `afk.allow_ungated: true`"
         )));
     }
-    Ok(checks)
+    Ok(tip)
 }
 
 /// A repository of dotfiles holds every folder that the user has.

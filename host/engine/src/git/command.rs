@@ -11,17 +11,6 @@ use crate::{Error, Result, Stop};
 /// Generous, as a first fetch can be large. It ends a command that hangs on the network.
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
 
-/// Variables that point git at another repository, as they do when a git hook starts us.
-const REDIRECTING: [&str; 7] = [
-    "GIT_COMMON_DIR",
-    "GIT_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_NAMESPACE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_WORK_TREE",
-];
-
 /// A git command that runs no hook and asks no question.
 #[must_use]
 pub(crate) struct Git {
@@ -40,12 +29,8 @@ pub(crate) struct Printed {
 impl Git {
     /// A command in one of the user's own folders, with the user's environment and credentials.
     pub fn as_user(folder: &Path, arguments: &[&str]) -> Self {
-        let env =
-            std::env::vars_os().filter(|(name, _)| !REDIRECTING.iter().any(|own| name == own));
-        Self::new(
-            Launch { folder: folder.to_owned(), env: env.collect(), ..Launch::default() },
-            arguments,
-        )
+        let env = towpath_registry::git_environment();
+        Self::new(Launch { folder: folder.to_owned(), env, ..Launch::default() }, arguments)
     }
 
     /// A command with the folder and environment of `launch`.

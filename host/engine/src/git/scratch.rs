@@ -1,6 +1,6 @@
 //! Small repositories that towpath makes for itself: for the demo, and for a plugin's example cases.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::Git;
 use crate::{Error, Result};
@@ -55,9 +55,7 @@ impl Scratch {
     }
 
     fn within(&self, path: &str) -> Result<PathBuf> {
-        let is_ordinary =
-            |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
-        if Path::new(path).components().all(is_ordinary) {
+        if towpath_registry::is_within_checkout(path) {
             Ok(self.0.join(path))
         } else {
             Err(Error::usage(format!("`{path}` is not a path within the repository")))

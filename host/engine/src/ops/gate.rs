@@ -93,7 +93,7 @@ pub fn run_gates(
         work: Work { base: base.clone(), head: head.clone(), snapshot: None },
     };
     let mut workspace = Gates::configured(project)?
-        .load_during(|| Workspace::scratch(project, purpose(), "afk/gate-run", stop))?;
+        .start_during(&base, || Workspace::scratch(project, purpose(), "afk/gate-run", stop))?;
     let subject = Subject { issue: None, base: base.clone(), head: head.clone() };
     let judged = judge_commit(project, &mut workspace, &subject, &tip, Panel::All, |gate| {
         each(gate);

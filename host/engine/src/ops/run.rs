@@ -11,6 +11,7 @@ use towpath_runtime::contract::workflow::Selection;
 use super::issue::rows;
 use super::{IssueRow, JournalLine, typed_id};
 use crate::coordinator::{Coordinator, preflight};
+use crate::gates::Gates;
 use crate::git::Trunk;
 use crate::key::nonce;
 use crate::ledger::{self, Ledger, Phase, Record};
@@ -152,7 +153,8 @@ pub fn go(
 /// Makes every check that a run makes first, and claims nothing.
 pub fn dry_run(project: &Project, options: &RunOptions, stop: &Stop) -> Result<DryRun> {
     let ledger = Ledger::open(project)?;
-    let (coordinator, checks) = prepare(project, &ledger, options, stop)?;
+    let (coordinator, tip) = prepare(project, &ledger, options, stop)?;
+    let checks = Gates::configured(project)?.checks(&tip)?;
     let plan = plan(&coordinator, &ledger)?;
     let order: Vec<String> = coordinator
         .order(&ledger, plan.schedule.order.clone())?
@@ -174,12 +176,13 @@ pub fn dry_run(project: &Project, options: &RunOptions, stop: &Stop) -> Result<D
     })
 }
 
+/// Returns the trunk's tip too.
 fn prepare<'a>(
     project: &'a Project,
     ledger: &Ledger,
     options: &RunOptions,
     stop: &'a Stop,
-) -> Result<(Coordinator<'a>, Vec<String>)> {
+) -> Result<(Coordinator<'a>, String)> {
     let runner = match &options.runner {
         Some(name) => project.catalog.find(Point::Runner, name, project.settings())?,
         None => project.slot(Point::Runner)?,
@@ -205,8 +208,8 @@ fn prepare<'a>(
         stop,
         halt: Mutex::default(),
     };
-    let checks = preflight(project, &coordinator.trunk, &coordinator.runner, stop)?;
-    Ok((coordinator, checks))
+    let tip = preflight(project, &coordinator.trunk, &coordinator.runner, stop)?;
+    Ok((coordinator, tip))
 }
 
 fn drain(

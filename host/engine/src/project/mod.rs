@@ -12,9 +12,10 @@ use towpath_config::{Document, FILE, Schema, Settings};
 use towpath_registry::{Catalog, Embedded, Home, Lock, Release, Store};
 use towpath_runtime::{Limits, Objects, Runtime, Surroundings};
 
-pub(crate) use self::pins::store_lock;
+pub(crate) use self::pins::{defaults_of, store_lock};
 pub(crate) use self::slots::slot_of;
 pub(crate) use self::source::{Source, read_lock};
+use crate::gates::StartedGates;
 use crate::git::Repository;
 use crate::key::{key, short_hash, slug};
 use crate::{Error, Result};
@@ -26,6 +27,7 @@ pub struct Project {
     pub(crate) lock: Lock,
     pub(crate) catalog: Catalog,
     pub(crate) runtime: Runtime,
+    pub(crate) started_gates: StartedGates,
     /// It stops a run, and not the commands that would remove the bundle at fault.
     pub(crate) bad_defaults: Option<Error>,
 }
@@ -64,7 +66,8 @@ impl Project {
             &source.home,
             settings,
         );
-        Ok(Self { source, embedded, lock, catalog, runtime, bad_defaults })
+        let started_gates = StartedGates::default();
+        Ok(Self { source, embedded, lock, catalog, runtime, started_gates, bad_defaults })
     }
 
     /// Refuses a repository that has not opted in, or whose pins cannot be met.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use semver::VersionReq;
 use towpath_config::{FILE, Schema, Settings};
-use towpath_registry::{Catalog, Home, LOCK_FILE, Lock, Store, write_atomically};
+use towpath_registry::{Bundle, Catalog, Home, LOCK_FILE, Lock, Store, write_atomically};
 
 use super::Project;
 use crate::key::short_hash;
@@ -14,6 +14,16 @@ use crate::{Error, Result, Stop};
 /// Held by all who use or add to the store, and by `plugin gc` alone.
 pub(crate) fn store_lock(home: &Home) -> std::path::PathBuf {
     home.checkouts().with_extension("lock")
+}
+
+/// A bundle's defaults, which must fit the settings that they name.
+pub(crate) fn defaults_of(
+    bundle: &Bundle,
+    schema: &Schema,
+) -> Result<BTreeMap<String, serde_json::Value>> {
+    Settings::read_defaults(schema, &bundle.defaults).map_err(|cause| {
+        Error::usage(format!("the defaults of bundle `{}` do not fit: {cause}", bundle.name))
+    })
 }
 
 /// Adds the defaults of the base bundle, and then of each other that is enabled.
@@ -28,9 +38,7 @@ pub(super) fn add_defaults(
         .filter(|release| release.name != base.name && settings.enables(&release.name))
         .collect();
     for bundle in [base].into_iter().chain(others).filter_map(|release| release.bundle.as_ref()) {
-        let defaults = Settings::read_defaults(schema, &bundle.defaults).map_err(|cause| {
-            Error::usage(format!("the defaults of bundle `{}` do not fit: {cause}", bundle.name))
-        })?;
+        let defaults = defaults_of(bundle, schema)?;
         for (path, value) in defaults
             .iter()
             .filter(|(path, _)| bundle.name != base.name && settings.place(path).is_none())
@@ -119,13 +127,9 @@ impl Project {
 
     /// Copies the embedded bundle to the store if `lock` pins it, so that it outlives an upgrade.
     pub(crate) fn keep_embedded(&self, lock: &Lock) -> Result<()> {
-        let (own, store) = (self.embedded.release()?, Store::new(&self.source.home));
-        let pin = lock
-            .pins
-            .get(&own.name)
-            .filter(|pin| pin.digest.is_none() && pin.source_hash.as_ref() == own.source_hash());
-        match pin {
-            Some(pin) if store.open(&own.name, pin).is_err() => {
+        let store = Store::new(&self.source.home);
+        match self.catalog.embedded_pin(lock) {
+            Some(pin) if store.open(&self.catalog.base().name, pin).is_err() => {
                 Ok(store.install(&self.embedded.candidate()?, pin)?)
             }
             _ => Ok(()),

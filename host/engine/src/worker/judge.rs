@@ -7,7 +7,7 @@ use towpath_runtime::contract::workflow::GateReport;
 use super::Worker;
 use crate::gates::{Gates, Panel, in_words, own_failure, passes};
 use crate::ledger::Pass;
-use crate::workspace::Workspace;
+use crate::workspace::{SetupFailure, Workspace};
 use crate::{Error, Project, Result};
 
 /// Asks the gates about `subject.head`, in a workspace that holds exactly that commit meanwhile.
@@ -27,27 +27,34 @@ pub(crate) fn judge_commit(
         Some(failure) => Ok(Err(failure)),
     })?;
     judged.or_else(|failure| {
-        check_setup_on(workspace, &subject.base, tip)?;
         if subject.head == subject.base {
-            return Err(failure.into_error());
+            return Err(blame_trunk(workspace, failure, &subject.base, tip)?);
         }
+        check_setup_on(workspace, &subject.base, tip)?;
         Ok(vec![own_failure(failure.summary, failure.output)])
     })
 }
 
 /// Fails if set-up fails on the base: no change is to blame for that.
 fn check_setup_on(workspace: &mut Workspace<'_>, base: &str, tip: &str) -> Result<()> {
-    let Some(failure) = workspace.visit(base, Workspace::prepare)? else {
-        return Ok(());
-    };
-    if base != tip && workspace.visit(tip, Workspace::prepare)?.is_none() {
-        return Err(Error::fault(format!(
-            "on the old trunk commit that it builds on, {}",
-            failure.summary
-        ))
-        .with_hint("a requeue merges the trunk, where it works"));
+    match workspace.visit(base, Workspace::prepare)? {
+        Some(failure) => Err(blame_trunk(workspace, failure, base, tip)?),
+        None => Ok(()),
     }
-    Err(failure.into_error())
+}
+
+/// Tells a set-up that is broken from one that the trunk has mended since `base`.
+fn blame_trunk(
+    workspace: &mut Workspace<'_>,
+    failure: SetupFailure,
+    base: &str,
+    tip: &str,
+) -> Result<Error> {
+    if base == tip || workspace.visit(tip, Workspace::prepare)?.is_some() {
+        return Ok(failure.into_error());
+    }
+    Ok(Error::fault(format!("on the old trunk commit that it builds on, {}", failure.summary))
+        .with_hint("a requeue merges the trunk, where it works"))
 }
 
 impl Worker<'_> {

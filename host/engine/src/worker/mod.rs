@@ -79,10 +79,11 @@ fn run(job: Job, embedded: Embedded, stop: Stop) -> Report {
         .get_or_insert_with(|| Work { base: tip.clone(), head: tip.clone(), snapshot: None })
         .clone();
     case.step("opening the workspace")?;
+    let base = work.base.clone();
     let purpose = Purpose { id: &id, runner: &runner, work };
     let branch = branch(&id, &case.issue.summary.title);
     let workspace = Gates::configured(&project)?
-        .load_during(|| Workspace::open(&project, purpose, &branch, &stop))?;
+        .start_during(&base, || Workspace::open(&project, purpose, &branch, &stop))?;
     let mut worker = Worker { case, workspace, tip, runner, stop };
     let report = worker.take_up(is_new).and_then(|()| match candidate {
         Some(commit) => worker.gate_candidate(&commit),

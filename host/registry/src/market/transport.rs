@@ -87,7 +87,7 @@ impl Transport {
             Vec::new(),
         );
         // A broken connection shows as a file that is too short.
-        while (&mut reader).take(256 << 10).read_to_end(&mut bytes).is_ok_and(|length| length > 0) {
+        while (&mut reader).take(8 << 10).read_to_end(&mut bytes).is_ok_and(|length| length > 0) {
             progress(bytes.len() as u64);
         }
         Ok(bytes)
@@ -162,13 +162,10 @@ fn clone_into(address: &str, folder: &tempfile::TempDir) -> std::result::Result<
         ["git"].iter().chain(&options).chain(&["--", address, "."]).map(Into::into).collect();
     let own = [("GIT_TERMINAL_PROMPT", "0"), ("GIT_ALLOW_PROTOCOL", "file:http:https:ssh")]
         .map(|(name, value)| (name.into(), value.into()));
-    let inherited = std::env::vars_os().filter(|(name, _)| {
-        !["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().any(|own| name == own)
-    });
     let launch = Launch {
         argv,
         folder: folder.path().into(),
-        env: inherited.chain(own).collect(),
+        env: crate::git_environment().into_iter().chain(own).collect(),
         time: Some(CLONE_TIME),
         ..Launch::default()
     };

@@ -8,7 +8,7 @@ use towpath_config::{Document, Settings};
 use towpath_registry::{Candidate, Embedded, Home, Manifest, Permissions, Point, Request};
 
 use super::{Busy, Watch, check_release};
-use crate::project::{host_schema, new_runtime};
+use crate::project::{defaults_of, host_schema, new_runtime};
 use crate::{Error, Result};
 
 pub struct Workbench<'a> {
@@ -117,12 +117,8 @@ impl Workbench<'_> {
             &towpath_registry::Store::new(&self.home),
             vec![release.clone()],
         )?;
-        let defaults = release.bundle.as_ref().map(|bundle| {
-            Settings::read_defaults(&catalog.schema(host_schema()), &bundle.defaults)
-        });
-        defaults.transpose().map(drop).map_err(|cause| {
-            Error::usage(format!("the defaults of bundle `{}` do not fit: {cause}", release.name))
-        })
+        let schema = catalog.schema(host_schema());
+        release.bundle.iter().try_for_each(|bundle| defaults_of(bundle, &schema).map(drop))
     }
 }
 

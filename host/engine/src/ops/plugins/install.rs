@@ -58,7 +58,7 @@ impl<'a> Installation<'a> {
         here: &Path,
         watch: Watch<'_>,
     ) -> Result<Self> {
-        project.lock.render()?;
+        project.lock.check_writable()?;
         Self::of(
             project,
             Mode::Install,
@@ -71,7 +71,7 @@ impl<'a> Installation<'a> {
     pub fn update(project: &'a Project, names: &[String], watch: Watch<'_>) -> Result<Self> {
         let (lock, resolver, mut found) =
             (project.lock_with_base()?, Resolver { project, watch }, Vec::new());
-        lock.render()?;
+        lock.check_writable()?;
         for name in
             if names.is_empty() { lock.pins.keys().cloned().collect() } else { names.to_vec() }
         {
@@ -155,7 +155,7 @@ impl<'a> Installation<'a> {
         let (mut lock, mut config) = (project.lock.clone(), project.source.config.clone());
         if self.mode != Mode::Sync {
             lock = project.lock_with_base()?;
-            lock.render()?;
+            lock.check_writable()?;
             for found in &self.found {
                 lock.pins.insert(found.candidate.release.name.clone(), found.pin.clone());
                 config = self.configure(project, config, found)?;

@@ -59,7 +59,7 @@ pub fn remove_plugin(project: &Project, name: &str) -> Result<Removed> {
     if !is_base {
         config = towpath_config::remove(&config, name)?;
     }
-    lock.render()?;
+    lock.check_writable()?;
     project.write_pins(&lock, &config)?;
     Ok(Removed { name: name.to_owned(), version, is_base })
 }
