@@ -15,7 +15,7 @@ usage: ./x COMMAND [ARGUMENTS]
   demo    build towpath, and watch it work in a scratch repository
   test    run every test, or those whose names hold the argument
   lint    run each language's linter and type checker
-  bench   measure the loop and the cost of plugins, or only `loop` or `plugins`
+  bench   measure all, or one of `loop`, `plugins` and `requests`
   dist    build a release binary, and add its bundle to the marketplace in dist/
   setup   provide the Wasm target, after which plain cargo commands work
 END
@@ -119,8 +119,8 @@ provide_toolchains() {
         clang lld wasi-libc libclang-rt-dev-wasm32
 }
 
-# Lints the starters as users get them, with their generated bindings.
-lint_starters() (
+# Lints the stand-in for GitHub, and the starters as users get them, with their generated bindings.
+lint_other_languages() (
     provide_toolchains
     provide_from_pip ruff==0.17.8 mypy==2.5.0
     provide_from_apt 'clang-tidy --version' clang-tidy
@@ -132,6 +132,8 @@ lint_starters() (
     towpath=$(cd "$target_dir" && pwd)/debug/towpath
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
+    echo "module.exports = [require('$node_tools/node_modules/@eslint/js').configs.recommended];" > "$scratch/eslint.cjs"
+    eslint --config "$scratch/eslint.cjs" tests/github
     cd "$scratch"
     for language in python js c; do
         "$towpath" plugin new gate "in-$language" --lang "$language" > /dev/null
@@ -142,8 +144,7 @@ lint_starters() (
     mypy --strict --no-error-summary app.py
     cd "$scratch/in-js"
     jco guest-types .towpath/wit --quiet --out-dir .towpath/bindings
-    echo "module.exports = [require('$node_tools/node_modules/@eslint/js').configs.recommended];" > eslint.config.cjs
-    eslint plugin.js .towpath/guard.js
+    eslint --config "$scratch/eslint.cjs" plugin.js .towpath/guard.js
     tsc --project jsconfig.json
     cd "$scratch/in-c"
     clang-tidy --quiet --warnings-as-errors='*' --extra-arg=-Wall gate.c
@@ -167,7 +168,7 @@ case $command in
         provide_registry
         provide 'oras version' oras 'git lfs version' git-lfs 'go version' go-nocgo 'make --version' make \
             'python3 -m pytest --version' pytest 'command -v ssh-keygen' openssh \
-            'unshare --version && script --version' util-linux
+            'unshare --version && script --version' util-linux 'gitea --version' gitea=1.25 'gh --version' gh
         cargo test --locked --workspace --no-fail-fast -- "$@"
         ;;
     lint)
@@ -176,15 +177,22 @@ case $command in
         cargo fmt --all --check
         git ls-files -z x .ci/run '*.sh' | xargs -0 shellcheck
         cargo clippy --locked --workspace --all-targets -- --deny warnings
-        lint_starters
+        lint_other_languages
         ;;
     bench)
         provide_wasm_target
         provide_toolchains
-        case ${1:-both} in loop | plugins | both) ;; *) fail "there is no benchmark $1" "choose loop or plugins" ;; esac
-        [ "${1:-}" = plugins ] || cargo bench --locked --bench loop
-        # In memory, where a disk's changing speed cannot hide a few milliseconds.
-        [ "${1:-}" = loop ] || TMPDIR=/dev/shm cargo bench --locked --bench plugins
+        [ $# -gt 0 ] || set -- loop plugins requests
+        for benchmark; do
+            case $benchmark in
+                loop) cargo bench --locked --bench loop ;;
+                # In memory, where a disk's changing speed cannot hide a few milliseconds.
+                plugins) TMPDIR=/dev/shm cargo bench --locked --bench plugins ;;
+                # A count needs no optimised build.
+                requests) cargo test --locked --workspace --bench requests ;;
+                *) fail "there is no benchmark $benchmark" "choose loop, plugins or requests" ;;
+            esac
+        done
         ;;
     dist)
         provide_wasm_target

@@ -103,6 +103,35 @@ fn the_starters_of_every_other_kind_pass_their_cases_and_land_an_issue_together(
     });
 }
 
+#[test]
+fn the_forge_starter_lands_a_local_ticket_once_a_person_has_merged_it() {
+    as_author(|world| {
+        world.towpath(&["plugin", "new", "forge", "../our-forge"]).exits(0);
+        world.towpath(&["plugin", "test", "../our-forge"]).exits(0);
+        world.towpath(&["plugin", "install", "../our-forge", "--yes"]).exits(0).says("dev.forge");
+        world.set("forge", json!("our-forge"));
+        world.set("afk.merge.by", json!("person"));
+        world.add("Greet");
+        world.run().exits(0).says("waits for a person to merge it");
+        world.assert_issue("1", "waiting", "a person to merge it");
+
+        let (file, head) = (".red/our-forge/1.json", world.origin("rev-parse afk/1-greet"));
+        world.write(file, &world.read(file).replacen('{', &format!(r#"{{"merged": "{head}","#), 1));
+        world.run().exits(1).says("does not hold it");
+        world.towpath(&["requeue", "1"]).exits(0);
+        world.run().exits(0).says("2.json waits");
+
+        let file = ".red/our-forge/2.json";
+        world.write(file, &world.read(file).replacen('{', &format!(r#"{{"merged": "{head}","#), 1));
+        world.origin(&format!("update-ref refs/heads/main {head}"));
+        world.run().exits(0).says("landed");
+        assert_eq!(
+            (world.issue("1")["state"].clone(), world.starts()),
+            (json!("closed"), "1".into())
+        );
+    });
+}
+
 /// Does what the first added line says.
 const BY_HAND: &str = r#"
 import os, socket, time

@@ -20,10 +20,7 @@ fn with_claude(script: fn(&Conversation) -> Reply, test: impl FnOnce(&mut World,
             ("slug.js", "exports.slug = (title) => title.toLowerCase();\n"),
             ("slug.test.js", &node_test("lower case", "Lock", "lock")),
         ]);
-        world.put_on_path(&bin);
-        world.env.insert("ANTHROPIC_BASE_URL", model.address.clone().into());
-        world.env.insert("ANTHROPIC_API_KEY", "fake-key".into());
-        world.env.insert("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into());
+        use_model(&mut world, &bin, &model);
         world.sh("rm -r .red");
         world.towpath(&["setup", "--yes"]).exits(0).says("use Claude Code").says("npm run test");
         world
@@ -37,6 +34,13 @@ fn with_claude(script: fn(&Conversation) -> Reply, test: impl FnOnce(&mut World,
             .exits(0);
         test(&mut world, &model);
     });
+}
+
+fn use_model(world: &mut World, bin: &std::path::Path, model: &Model) {
+    world.put_on_path(bin);
+    world.env.insert("ANTHROPIC_BASE_URL", model.address.clone().into());
+    world.env.insert("ANTHROPIC_API_KEY", "fake-key".into());
+    world.env.insert("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into());
 }
 
 fn node_test(name: &str, title: &str, slug: &str) -> String {
@@ -179,4 +183,23 @@ fn a_refused_login_stops_the_run_without_waiting_out_the_retries() {
             assert!(model.requests().len() < 5);
         },
     );
+}
+
+#[test]
+fn what_it_spent_goes_with_the_issue_to_another_machine() {
+    let bin = installed();
+    crate::support::forge::on_github(|forge| {
+        let model = Model::start(|_| Reply::Text("Which?\n<promise>BLOCKED</promise>".into()));
+        forge.set("afk.merge.without_ci", json!(true));
+        let other = forge.machine();
+        use_model(&mut forge.world, &bin, &model);
+        forge.ready("One");
+        let report = forge.towpath(&["run", "--runner", "claude", "--json"]).exits(1).json();
+        other.towpath(&["requeue", "1"]).exits(0);
+        other.run().exits(0);
+        let (spent, there) =
+            (&report["issues"][0]["cost_usd"], other.towpath(&["status", "--json"]).json());
+        assert!(spent.as_f64().unwrap() > 0.0);
+        assert_eq!((&there[0]["cost_usd"], &there[0]["rounds"]), (spent, &json!(2)));
+    });
 }

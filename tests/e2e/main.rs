@@ -6,6 +6,7 @@ mod bundles;
 mod claude;
 mod commands;
 mod ecosystems;
+mod forges;
 mod gates;
 mod git_features;
 mod input;

@@ -119,6 +119,16 @@ fn an_artifact_that_oras_pushed_is_installed_by_reference_and_pinned_by_digest()
         let colleague = world.colleague();
         colleague.towpath(&["plugin", "sync", "--yes"]).exits(0);
         assert_eq!(colleague.version_of("no-todo"), "1.0.0");
+
+        let blob = world.sh(r#"echo ../blobs/docker/registry/v2/blobs/sha256/*/"$(sha256sum < ../no-todo.wasm | cut -c-64)"/data"#);
+        for (damage, words) in [
+            ("printf x | dd conv=notrunc bs=1 seek=99 status=none of=", "digest"),
+            ("truncate -s 999 ", "cut short"),
+        ] {
+            world.sh(&format!("{damage}{blob}"));
+            let install = ["plugin", "install", &format!("oci://{REGISTRY}/gate:latest"), "--yes"];
+            world.assert_refused(&install, words);
+        }
     });
 }
 

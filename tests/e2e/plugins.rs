@@ -62,16 +62,20 @@ fn a_gate_gets_what_it_was_granted_and_no_more() {
         .towpath(&["plugin", "install", &world.gate_file("no-todo", "1.0.0", settings), "--yes"])
         .exits(0);
     world.set_plugin("no-todo.token", json!("hunter2"));
-    world.sh("echo secret > .env; ln -s ../.env docs/link");
-    let outside = format!("read {}/.env", world.root.display());
+    world.sh("echo secret > .env; ln -s ../.env docs/link; mkdir notes; ln -s .. notes/up");
+    let outside = ["read", "write"].map(|deed| format!("{deed} {}/.env", world.root.display()));
     let deeds = [
         "read docs/guide",
         "run true",
         "read .env",
         "read docs/../.env",
         "read docs/link",
-        &outside,
+        &outside[0],
+        "write notes/own",
         "write docs/guide",
+        "write notes/../.env",
+        "write notes/up/.env",
+        &outside[1],
         "run git",
         "shell true",
         "setting dev.trunk",
@@ -87,7 +91,10 @@ fn a_gate_gets_what_it_was_granted_and_no_more() {
         )
     });
     insta::assert_snapshot!(world.masked(&verdicts.concat()));
-    assert_eq!(world.read("docs/guide"), "text");
+    assert_eq!(
+        ["docs/guide", ".env", "notes/own"].map(|path| world.read(path)),
+        ["text", "secret\n", "overwritten"]
+    );
 }
 
 #[test]
@@ -245,8 +252,43 @@ fn a_gate_reaches_its_own_server_and_no_other_even_by_a_redirect() {
 
 #[test]
 fn the_run_goes_on_after_a_plugin_is_stopped() {
-    let world = with_misfit("read .env");
+    for deed in ["read .env", "loop", "allocate", "babble"] {
+        let world = with_misfit(deed);
+        world.set("limits.plugin_cpu_s", json!(1));
+        world.add("Two");
+        let report = world.run().exits(1).says("plugin `misfit`").json();
+        assert_eq!((&report["stopped"], world.starts().as_str()), (&json!(null), "1 2"));
+    }
+}
+
+#[test]
+fn a_gate_that_fails_on_one_issues_old_base_stops_only_that_issue() {
+    let world = with_misfit("");
+    let spurn_the_tip = || {
+        world.set_plugin("misfit.deed", json!(format!("spurn {}", world.origin("rev-parse main"))))
+    };
+    world.agent(r#"put "file-$id" x; if [ "$id" = 1 ]; then echo '<promise>BLOCKED</promise>'; else finish; fi"#);
+    world.run().exits(1);
+    world.towpath(&["requeue", "1"]).exits(0);
     world.add("Two");
-    let report = world.run().exits(1).says("plugin `misfit` may not read `.env`").json();
-    assert_eq!((&report["stopped"], world.starts().as_str()), (&json!(null), "1 2"));
+    spurn_the_tip();
+    world.run().exits(2).says("the misfit spurns this commit");
+    world.commit(&[("mend", "")]);
+    world.run().exits(1);
+    world.assert_issue("1", "parked", "the misfit spurns this commit");
+    assert_eq!(
+        (world.starts(), world.landed_files()),
+        ("1 2".into(), "README.md file-2 mend".into())
+    );
+}
+
+#[test]
+fn what_a_gate_remembers_of_one_base_is_never_used_on_another() {
+    let world = with_misfit("remember");
+    world.agent(r#"put file x; mark working; await moved; finish"#);
+    let run = world.start(&["run"]);
+    world.await_note("working");
+    world.commit(&[("rules", "")]);
+    world.mark("moved");
+    run.wait().exits(0).says("merged with the trunk, gate misfit: pass");
 }

@@ -53,8 +53,13 @@ impl Ui {
     /// Shows `what` and asks `question`. Any answer but yes is an error.
     pub fn confirm(&self, what: &str, question: &str) -> Result<()> {
         stderr::line(what);
+        if self.ask(question)? { Ok(()) } else { Err(Error::usage("nothing was changed")) }
+    }
+
+    /// Asks a question that may be answered either way. `--yes` says yes.
+    pub fn ask(&self, question: &str) -> Result<bool> {
         if self.is_agreed {
-            return Ok(());
+            return Ok(true);
         }
         if !std::io::stdin().is_terminal() {
             return Err(Error::usage(format!("there is no terminal to ask on: {question}"))
@@ -63,10 +68,6 @@ impl Ui {
         write!(std::io::stderr(), "{question} [y/N] ")?;
         let mut answer = String::new();
         std::io::stdin().read_line(&mut answer)?;
-        if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-            Ok(())
-        } else {
-            Err(Error::usage("nothing was changed"))
-        }
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
     }
 }

@@ -79,6 +79,11 @@ impl Error {
         }
     }
 
+    /// Whether it concerns one issue, so that others may go on.
+    pub(crate) fn is_one_issues(&self) -> bool {
+        matches!(self.kind, ErrorKind::Fault | ErrorKind::NotFound)
+    }
+
     /// The message and the hint, on one line.
     pub(crate) fn in_full(&self) -> String {
         match &self.hint {

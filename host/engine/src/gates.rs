@@ -25,13 +25,13 @@ pub(crate) enum Panel<'a> {
     Only(&'a str),
 }
 
-/// Instances that have judged nothing yet, by digest. Starting a language's runtime can cost more
-/// than a gate's own work, so the one that described itself is the one that judges.
+/// Instances that have judged nothing yet, by digest, with the base that each described. Starting a
+/// language's runtime can cost more than a gate's own work, so such a one judges, on that base alone.
 #[derive(Default)]
-pub(crate) struct StartedGates(Mutex<HashMap<String, Gate>>);
+pub(crate) struct StartedGates(Mutex<HashMap<String, (String, Gate)>>);
 
 impl StartedGates {
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Gate>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, (String, Gate)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -96,6 +96,7 @@ impl<'a> Gates<'a> {
 
     fn describe(&self, package: &Package, base: &str) -> Result<(Description, Gate)> {
         let started = self.project.started_gates.lock().remove(package.digest.hex());
+        let started = started.filter(|(own, _)| own == base).map(|(_, gate)| gate);
         let mut gate = started.map_or_else(|| self.project.runtime.gate(package), Ok)?;
         Ok((gate.describe(base)?, gate))
     }
@@ -105,7 +106,10 @@ impl<'a> Gates<'a> {
         let (description, gate) = self
             .describe(package, base)
             .map_err(|error| Error { kind: ErrorKind::Environment, ..error })?;
-        self.project.started_gates.lock().insert(package.digest.hex().to_owned(), gate);
+        self.project
+            .started_gates
+            .lock()
+            .insert(package.digest.hex().to_owned(), (base.to_owned(), gate));
         Ok(description.checks)
     }
 
@@ -113,6 +117,15 @@ impl<'a> Gates<'a> {
     pub fn checks(&self, base: &str) -> Result<Vec<String>> {
         let described = self.packages.iter().map(|package| self.checks_of(package, base));
         Ok(described.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// As `checks`. A failure on an issue's own base, and not on the trunk's tip, stops that issue alone.
+    pub fn checks_for_issue(&self, base: &str, tip: &str) -> Result<Vec<String>> {
+        self.checks(base).or_else(|error| {
+            self.checks(tip)?;
+            Err(Error::fault(format!("on its base, {base:.10}, {}", error.message))
+                .with_hint("requeue it with `--fresh`"))
+        })
     }
 
     /// Whether any gate checks the code. Those after the first that does need only be compiled.

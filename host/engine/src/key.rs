@@ -17,6 +17,13 @@ pub(crate) fn branch(id: &str, title: &str) -> String {
     format!("afk/{}-{}", key(id), slug(title)).trim_end_matches('-').to_owned()
 }
 
+/// Whether a name from elsewhere is one that [`branch`] could have made.
+pub(crate) fn is_branch(name: &str) -> bool {
+    name.strip_prefix("afk/").is_some_and(|rest| {
+        !rest.is_empty() && rest.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    })
+}
+
 pub(crate) fn short_hash(bytes: &[u8]) -> String {
     Digest::of(bytes).hex()[..12].to_owned()
 }

@@ -5,13 +5,16 @@
 mod case;
 mod coordinator;
 mod error;
+mod forge;
 mod gates;
 mod git;
 mod key;
 mod ledger;
 mod lock;
 mod log;
+mod memo;
 pub mod ops;
+mod patience;
 mod project;
 mod queue;
 mod secrets;

@@ -13,11 +13,16 @@ use crate::{Error, ErrorKind, Project, Result};
 /// A workflow that has not got all it needs after this many plans never will.
 const MAX_PLANS: usize = 8;
 
+/// Each costs a few requests.
+const VETTED: usize = 20;
+
 pub(crate) struct Plan {
     /// Open and claimed issues.
     pub issues: Vec<Summary>,
     /// Closed issues, if they were asked for.
     pub closed: Vec<Summary>,
+    /// Issues that wait for the forge. It may have closed them.
+    pub pending: Vec<Summary>,
     pub problems: Vec<Problem>,
     pub schedule: Schedule,
 }
@@ -35,7 +40,33 @@ impl Plan {
         for id in demands {
             listed.push(tracker.read(id)?.summary);
         }
-        Self::of(project, tracker, listed, problems, selection)
+        for issue in tracker.unlisted_pending()? {
+            listed.retain(|other| other.id != issue.id);
+            listed.push(issue);
+        }
+        let mut plan = Self::of(project, tracker, listed, problems, selection)?;
+        plan.closed.retain(|_| include_closed);
+        Ok(plan)
+    }
+
+    /// Reads the first few that look ready, as a shared tracker's listing does not say what is withheld.
+    pub fn vetted(
+        mut self,
+        project: &Project,
+        tracker: &Tracker<'_>,
+        selection: Selection,
+    ) -> Result<Self> {
+        if !project.is_shared()? {
+            return Ok(self);
+        }
+        for id in self.schedule.order.iter().take(VETTED) {
+            match (tracker.read(id), self.issues.iter_mut().find(|issue| issue.id == *id)) {
+                (Ok(read), Some(listed)) => *listed = read.summary,
+                (Err(error), _) if !error.is_one_issues() => return Err(error),
+                _ => {}
+            }
+        }
+        Self::of(project, tracker, [self.issues, self.closed].concat(), self.problems, selection)
     }
 
     /// Plans these issues, and any others that the workflow asks about.
@@ -46,6 +77,7 @@ impl Plan {
         problems: Vec<Problem>,
         selection: Selection,
     ) -> Result<Self> {
+        let pending = listed.iter().filter(|issue| issue.pending.is_some()).cloned().collect();
         let (closed, issues): (Vec<_>, Vec<_>) =
             listed.into_iter().partition(|issue| issue.state == IssueState::Closed);
         let mut queue = Queue {
@@ -59,10 +91,13 @@ impl Plan {
         for plans in 0..MAX_PLANS {
             let mut schedule = project.runtime.workflow(package)?.plan(&queue)?;
             if schedule.unknown.is_empty() {
-                let open = queue.issues.iter().filter(|issue| issue.state == IssueState::Open);
+                let open = queue
+                    .issues
+                    .iter()
+                    .filter(|issue| issue.state == IssueState::Open && issue.pending.is_none());
                 let open: HashSet<&String> = open.map(|issue| &issue.id).collect();
                 schedule.order.retain(|id| open.contains(id));
-                return Ok(Self { issues: queue.issues, closed, problems, schedule });
+                return Ok(Self { issues: queue.issues, closed, pending, problems, schedule });
             }
             if plans == MAX_PLANS / 2 {
                 // A long chain of dependencies would take a plan for each link.

@@ -49,6 +49,12 @@ impl Secrets {
         }
     }
 
+    /// Adds a token, a key whose lines may be printed apart, or the path of a file that holds one.
+    pub fn add_credential(&mut self, value: &str) {
+        self.add_value(value);
+        self.add_text(&fs_err::read_to_string(value).unwrap_or(value.to_owned()));
+    }
+
     fn add_value(&mut self, value: &str) {
         if value.len() >= MIN_VALUE_BYTES && value != "false" {
             self.0.insert(value.to_owned());

@@ -1,33 +1,36 @@
 //! Calls to the configured tracker, and the stand-in that serves a demand from the ledger.
 
-use std::time::Duration;
-
 use towpath_registry::Point;
-use towpath_runtime::contract::errors::ErrorKind as PluginErrorKind;
 use towpath_runtime::contract::issues::{
-    Amendment, BlockerChange, Comment, Issue, IssueState, Summary,
+    Amendment, BlockerChange, Comment, Issue, IssueState, Memo, Summary,
 };
-use towpath_runtime::contract::tracker::{Draft, Problem};
+use towpath_runtime::contract::tracker::{Draft, Lease, Problem};
 use towpath_runtime::{PluginError, Tracker as Plugin};
 
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Phase};
 use crate::lock::FileLock;
+use crate::memo::Carried;
 use crate::{Error, ErrorKind, Project, Result, Stop};
-
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(2)];
 
 pub(crate) struct Tracker<'a> {
     project: &'a Project,
     ledger: &'a Ledger,
+    may_wait: bool,
 }
 
 impl<'a> Tracker<'a> {
     pub fn new(project: &'a Project, ledger: &'a Ledger) -> Self {
-        Self { project, ledger }
+        Self { project, ledger, may_wait: true }
     }
 
-    fn plugin(&self) -> Result<Plugin> {
-        Ok(self.project.runtime.tracker(self.project.slot(Point::Tracker)?)?)
+    /// The same, but it does not sit out an outage or a rate limit.
+    pub fn impatient(self) -> Self {
+        Self { may_wait: false, ..self }
+    }
+
+    /// Whether other machines may work on this issue too. A demand is this ledger's alone.
+    pub fn shares(&self, id: &str) -> Result<bool> {
+        Ok(self.project.is_shared()? && !self.ledger.is_untracked(id)?)
     }
 
     /// Makes a call that is safe to repeat, again if the tracker says that it may work then.
@@ -35,27 +38,38 @@ impl<'a> Tracker<'a> {
         &self,
         call: impl Fn(&mut Plugin) -> std::result::Result<T, PluginError>,
     ) -> Result<T> {
-        for pause in RETRY_PAUSES {
-            match call(&mut self.plugin()?) {
-                Err(error) if error.kind() == Some(PluginErrorKind::Transient) => {
-                    std::thread::sleep(pause)
-                }
-                settled => return Ok(settled?),
-            }
-        }
-        Ok(call(&mut self.plugin()?)?)
+        let package = self.project.slot(Point::Tracker)?;
+        self.project.persist(self.may_wait, || call(&mut self.project.runtime.tracker(package)?))
     }
 
-    /// One repository's writes go one at a time, so a tracker may read, change and write.
-    fn write_lock(&self) -> Result<FileLock> {
-        FileLock::take(&self.project.state_folder().join("tracker.lock"), &Stop::default())
+    /// A local tracker's writes go one at a time, so that it may read, change and write. A shared
+    /// one is slower, and must cope with other writers anyway, so only one issue's writes do.
+    fn write_lock(&self, id: &str) -> Result<FileLock> {
+        let folder = if self.project.is_shared()? {
+            self.project.issue_folder(id)
+        } else {
+            self.project.state_folder()
+        };
+        FileLock::take(&folder.join("tracker.lock"), &Stop::default())
+    }
+
+    /// Makes a write with the record as it is now. It is read under the lock, so no older one can follow it.
+    fn write_with_memo<T>(
+        &self,
+        id: &str,
+        call: impl Fn(&mut Plugin, Option<&Memo>) -> std::result::Result<T, PluginError>,
+    ) -> Result<T> {
+        let _turn = self.write_lock(id)?;
+        let memo = if self.project.is_shared()? { Carried::memo(self.ledger, id)? } else { None };
+        self.call(|plugin| call(plugin, memo.as_ref()))
     }
 
     fn write<T>(
         &self,
+        id: &str,
         call: impl Fn(&mut Plugin) -> std::result::Result<T, PluginError>,
     ) -> Result<T> {
-        let _turn = self.write_lock()?;
+        let _turn = self.write_lock(id)?;
         self.call(call)
     }
 
@@ -104,49 +118,84 @@ impl<'a> Tracker<'a> {
     }
 
     pub fn read(&self, id: &String) -> Result<Issue> {
-        self.on_demand(id, |issue| issue.clone())?
-            .map_or_else(|| self.call(|plugin| plugin.read(id)), Ok)
+        let issue = self.on_demand(id, |issue| issue.clone())?;
+        let mut issue = issue.map_or_else(|| self.call(|plugin| plugin.read(id)), Ok)?;
+        // Only a shared tracker keeps memos, so for any other the ledger says what waits.
+        if !self.shares(id)?
+            && self.ledger.load(id)?.is_some_and(|record| record.phase == Phase::Pending)
+        {
+            issue.summary.pending = Carried::memo(self.ledger, id)?;
+        }
+        Ok(issue)
+    }
+
+    /// What waits for the forge, and no listing says so.
+    pub fn unlisted_pending(&self) -> Result<Vec<Summary>> {
+        let mut pending = Vec::new();
+        for id in self.ledger.pending()? {
+            match (!self.shares(&id)?).then(|| self.read(&id)) {
+                Some(Err(error)) if error.is_one_issues() => {}
+                issue => pending.extend(issue.transpose()?.map(|issue| issue.summary)),
+            }
+        }
+        Ok(pending)
     }
 
     pub fn create(&self, draft: &Draft) -> Result<String> {
-        let _turn = self.write_lock()?;
-        Ok(self.plugin()?.create(draft)?)
+        let _turn = self.write_lock("new")?;
+        Ok(self.project.runtime.tracker(self.project.slot(Point::Tracker)?)?.create(draft)?)
     }
 
-    pub fn claim(&self, id: &String, token: &str) -> Result<bool> {
+    pub fn claim(&self, id: &String, token: &str) -> Result<Option<Lease>> {
         let won = self.on_demand(id, |issue| {
-            let is_open = issue.summary.state != IssueState::Closed;
-            if is_open {
+            let closed = issue.summary.state == IssueState::Closed;
+            if !closed {
                 issue.summary.state = IssueState::Claimed;
             }
-            is_open
+            local_lease(!closed)
         });
-        won?.map_or_else(|| self.write(|plugin| plugin.claim(id, token)), Ok)
+        won?.map_or_else(|| self.write(id, |plugin| plugin.claim(id, token)), Ok)
     }
 
-    pub fn renew(&self, id: &String, token: &str) -> Result<bool> {
-        let is_held = self.on_demand(id, |issue| issue.summary.state == IssueState::Claimed)?;
-        is_held.map_or_else(|| self.write(|plugin| plugin.renew(id, token)), Ok)
+    pub fn renew(&self, id: &String, token: &str) -> Result<Option<Lease>> {
+        let held =
+            self.on_demand(id, |issue| local_lease(issue.summary.state == IssueState::Claimed))?;
+        held.map_or_else(
+            || self.write_with_memo(id, |plugin, memo| plugin.renew(id, token, memo)),
+            Ok,
+        )
     }
 
-    pub fn release(&self, id: &String, token: Option<&str>) -> Result<()> {
+    pub fn release(&self, id: &String, token: &str) -> Result<()> {
+        if !self.shares(id)? {
+            return self.release_without_memo(id, Some(token));
+        }
+        self.write_with_memo(id, |plugin, memo| plugin.release(id, Some(token), memo))
+    }
+
+    /// With no token, it frees the issue whoever holds it.
+    pub fn release_without_memo(&self, id: &String, token: Option<&str>) -> Result<()> {
         let released = self.on_demand(id, |issue| {
             if issue.summary.state == IssueState::Claimed {
                 issue.summary.state = IssueState::Open;
             }
         });
-        released?.map_or_else(|| self.write(|plugin| plugin.release(id, token)), Ok)
+        released?.map_or_else(|| self.write(id, |plugin| plugin.release(id, token, None)), Ok)
     }
 
     pub fn amend(&self, id: &String, key: &str, amendment: &Amendment) -> Result<()> {
         let amended = self.on_demand(id, |issue| amend_copy(issue, amendment))?;
-        amended.map_or_else(|| self.write(|plugin| plugin.amend(id, key, amendment)), Ok)
+        amended.map_or_else(|| self.write(id, |plugin| plugin.amend(id, key, amendment)), Ok)
     }
 
     pub fn close(&self, id: &String) -> Result<()> {
         let closed = self.on_demand(id, |issue| issue.summary.state = IssueState::Closed)?;
-        closed.map_or_else(|| self.write(|plugin| plugin.close(id)), Ok)
+        closed.map_or_else(|| self.write(id, |plugin| plugin.close(id)), Ok)
     }
+}
+
+fn local_lease(is_held: bool) -> Option<Lease> {
+    is_held.then_some(Lease { memo: None, fence: None, closed: false })
 }
 
 fn amend_copy(issue: &mut Issue, amendment: &Amendment) {
@@ -157,7 +206,7 @@ fn amend_copy(issue: &mut Issue, amendment: &Amendment) {
         .retain(|label| !remove_labels.contains(label) && !add_labels.contains(label));
     issue.summary.labels.extend(add_labels);
     let comment = comment
-        .map(|body| Comment { body })
+        .map(|body| Comment { author: None, body })
         .filter(|comment| issue.comments.last() != Some(comment));
     issue.comments.extend(comment);
     match blocker {

@@ -34,6 +34,29 @@ pub struct Bundle {
     /// Older spellings, and keys that it knows but does not honour. Only the base bundle's count.
     #[serde(default)]
     pub schema: Schema,
+    /// Defaults that depend on the repository, in order. Only the base bundle's count.
+    #[serde(default)]
+    pub inferred: Vec<Inferred>,
+}
+
+/// Defaults that replace the bundle's own where a condition holds.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Inferred {
+    pub when: Condition,
+    pub defaults: BTreeMap<String, serde_json::Value>,
+}
+
+/// Something about a repository.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Condition {
+    /// Origin is on one of these hosts.
+    OriginHost(Vec<String>),
+    /// A plugin fills the `forge` slot.
+    HasForge,
+    /// The setting at this path is false.
+    Off(String),
 }
 
 impl Bundle {

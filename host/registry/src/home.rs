@@ -46,6 +46,15 @@ impl Home {
         self.cache.join("compiled-v1")
     }
 
+    /// Holds GitHub's rate budget and earlier answers, for each account. It may be deleted at any time.
+    pub fn github(&self) -> PathBuf {
+        self.cache.join("github-v1")
+    }
+
+    pub(crate) fn allowances(&self) -> PathBuf {
+        self.data.join("allowances-v1")
+    }
+
     /// Holds the path of each checkout whose pins the store serves.
     pub fn checkouts(&self) -> PathBuf {
         self.data.join("checkouts-v1")

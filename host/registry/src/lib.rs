@@ -1,5 +1,6 @@
 //! Which plugins exist, where their bytes are, and what each may do.
 
+mod allowance;
 mod bundle;
 mod catalog;
 mod error;
@@ -9,6 +10,7 @@ mod lock;
 mod manifest;
 pub mod market;
 pub mod net;
+mod origin;
 mod package;
 mod permissions;
 mod release;
@@ -16,13 +18,15 @@ mod request;
 mod sections;
 mod store;
 
-pub use bundle::{Bundle, Embedded, EmbeddedComponent};
+pub use allowance::Allowance;
+pub use bundle::{Bundle, Condition, Embedded, EmbeddedComponent};
 pub use catalog::Catalog;
 pub use error::{RegistryError, toml_cause};
 pub use git::git_environment;
 pub use home::{Home, write_atomically};
 pub use lock::{LOCK_FILE, Lock, Pin};
 pub use manifest::{Manifest, check_name};
+pub use origin::Place;
 pub use package::{Digest, Origin, Package, Point};
 pub use permissions::{Http, Permissions, is_within_checkout};
 pub use release::{Candidate, Release};

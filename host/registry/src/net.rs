@@ -14,6 +14,17 @@ pub fn client() -> reqwest::blocking::ClientBuilder {
     reqwest::blocking::Client::builder().user_agent(USER_AGENT).timeout(PATIENCE)
 }
 
+/// As [`client`], for use within a runtime of the caller's.
+pub fn async_client() -> reqwest::ClientBuilder {
+    choose_cryptography();
+    reqwest::Client::builder().user_agent(USER_AGENT)
+}
+
+/// A variable's value without the space around it, unless that leaves nothing.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
 #[allow(
     deprecated,
     reason = "ring lacks post-quantum key exchange, but builds far sooner than aws-lc"
@@ -29,7 +40,7 @@ pub fn cause(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 /// Whether a host is this machine, where a token may travel without TLS.
-pub(crate) fn is_loopback(host: &str) -> bool {
+pub fn is_loopback(host: &str) -> bool {
     host == "localhost"
         || host
             .trim_matches(['[', ']'])
@@ -48,8 +59,5 @@ pub(crate) fn token_variable(host: &str) -> String {
 pub(crate) fn token(host: &str) -> Option<String> {
     // A name with these in it could share its variable with another host.
     let is_plain = !host.contains(['_']) && !host.contains("..");
-    std::env::var(token_variable(host))
-        .ok()
-        .map(|token| token.trim().to_owned())
-        .filter(|token| is_plain && !token.is_empty())
+    variable(&token_variable(host)).filter(|_| is_plain)
 }

@@ -57,6 +57,7 @@ impl fmt::Display for Digest {
 #[allow(missing_docs, reason = "the WIT documents each")]
 pub enum Point {
     Tracker,
+    Forge,
     Runner,
     Gate,
     Landing,
@@ -67,8 +68,9 @@ pub enum Point {
 
 impl Point {
     /// Every one.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Tracker,
+        Self::Forge,
         Self::Runner,
         Self::Gate,
         Self::Landing,
@@ -80,7 +82,10 @@ impl Point {
     /// Whether config means the plugin `name` when it has `typed` in this point's slot.
     pub fn calls(self, name: &str, typed: &str) -> bool {
         let typed = typed.trim().to_lowercase();
-        name == typed || name == format!("{self}-{typed}")
+        // A forge is often a tracker too, and then goes by the same name.
+        name == typed
+            || name == format!("{self}-{typed}")
+            || (self == Self::Forge && Self::Tracker.calls(name, &typed))
     }
 
     /// The point that an export such as `towpath:gate/gate@0.1.0` implements.

@@ -22,6 +22,12 @@ pub struct Permissions {
     /// Make HTTP requests.
     #[serde(skip_serializing_if = "is_default")]
     pub http: Http,
+    /// Keep notes in refs on origin.
+    #[serde(skip_serializing_if = "is_default")]
+    pub remote: Remote,
+    /// Use GitHub's API.
+    #[serde(skip_serializing_if = "is_default")]
+    pub github: GitHub,
     /// Run commands in the workspace.
     #[serde(skip_serializing_if = "is_default")]
     pub process: Process,
@@ -46,6 +52,26 @@ pub struct Http {
     pub hosts: Vec<String>,
     /// Settings that hold the address of a server that it may reach.
     pub settings: Vec<String>,
+    /// Whether it may reach origin's server.
+    pub origin: bool,
+    /// Variables that the host may add to its requests.
+    pub secrets: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, PartialEq, Eq)]
+#[serde(default, deny_unknown_fields)]
+pub struct Remote {
+    /// Folders of refs, such as `refs/towpath/claims/`.
+    pub refs: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, PartialEq, Eq)]
+#[serde(default, deny_unknown_fields)]
+pub struct GitHub {
+    /// Requests such as `GET /issues/*`, below the repository.
+    pub routes: Vec<String>,
+    /// Whole documents, each with one named operation.
+    pub graphql: Vec<String>,
 }
 
 impl Http {
@@ -100,6 +126,13 @@ impl Permissions {
             http: Http {
                 hosts: both(|all| &all.http.hosts),
                 settings: both(|all| &all.http.settings),
+                origin: self.http.origin && granted.http.origin,
+                secrets: both(|all| &all.http.secrets),
+            },
+            remote: Remote { refs: both(|all| &all.remote.refs) },
+            github: GitHub {
+                routes: both(|all| &all.github.routes),
+                graphql: both(|all| &all.github.graphql),
             },
             process: Process {
                 programs: both(|all| &all.process.programs),
@@ -122,6 +155,8 @@ impl Permissions {
             "repo" => Some(self.repo),
             "files" => Some(!is_default(&self.files)),
             "http" => Some(!is_default(&self.http)),
+            "remote" => Some(!is_default(&self.remote)),
+            "github" => Some(!is_default(&self.github)),
             "process" => Some(!is_default(&self.process)),
             _ => None,
         }
@@ -129,13 +164,19 @@ impl Permissions {
 
     /// Each permission, as its key in a manifest and one item.
     pub(crate) fn items(&self) -> Vec<(&'static str, String)> {
-        let Self { clock, repo, files, http, process, launch } = self;
-        let flags = [("clock", clock), ("repo", repo)].into_iter().filter(|(_, is_set)| **is_set);
+        let Self { clock, repo, files, http, remote, github, process, launch } = self;
+        let flags = [("clock", clock), ("repo", repo), ("http.origin", &http.origin)]
+            .into_iter()
+            .filter(|(_, is_set)| **is_set);
         let lists = [
             ("files.read", &files.read),
             ("files.write", &files.write),
             ("http.hosts", &http.hosts),
             ("http.settings", &http.settings),
+            ("http.secrets", &http.secrets),
+            ("remote.refs", &remote.refs),
+            ("github.routes", &github.routes),
+            ("github.graphql", &github.graphql),
             ("process.programs", &process.programs),
             ("process.commands", &process.commands),
             ("process.finds", &process.finds),
@@ -156,6 +197,13 @@ impl Permissions {
                     "it asks for `{folder}`, which is not a folder within the checkout"
                 ));
             }
+        }
+        let is_own =
+            |folder: &&String| folder.starts_with("refs/towpath/") && folder.ends_with('/');
+        if let Some(folder) = self.remote.refs.iter().find(|folder| !is_own(folder)) {
+            return Err(format!(
+                "it asks for `{folder}`, which is not a folder such as `refs/towpath/NAME/`"
+            ));
         }
         for host in &self.http.hosts {
             // With a path or a user in it, the words of the prompt would promise less than the grant allows.

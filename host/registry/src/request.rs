@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{Package, Release};
 
 /// Each kind of request, and its words. `{}` stands for the items.
-const WORDS: [(&str, &str); 15] = [
+const WORDS: [(&str, &str); 20] = [
     ("export", "act as: {}"),
     ("clock", "read the time"),
     ("repo", "read this repository's commits"),
@@ -13,6 +13,11 @@ const WORDS: [(&str, &str); 15] = [
     ("files.write", "read and write files in {}"),
     ("http.hosts", "send what it can read to {}"),
     ("http.settings", "send what it can read to the server named in {}"),
+    ("http.origin", "send what it can read to origin's server"),
+    ("http.secrets", "make those requests with your {}"),
+    ("remote.refs", "read and write {} on origin"),
+    ("github.routes", "make these requests about this repository to GitHub, with your token: {}"),
+    ("github.graphql", "send GitHub these documents, with your token: {}"),
     ("process.programs", "run {} in the workspace, which is as strong as running any program"),
     ("process.commands", "run the commands listed in {}"),
     ("process.finds", "see whether {} is installed"),

@@ -10,12 +10,13 @@ pub(crate) mod generated {
 }
 
 pub use generated::exports::towpath::{
-    context::context, gate::gate, landing::landing, runner::runner, setup::setup, tracker::tracker,
-    workflow::workflow,
+    context::context, forge::forge, gate::gate, landing::landing, runner::runner, setup::setup,
+    tracker::tracker, workflow::workflow,
 };
 pub use generated::towpath::process::process;
+pub use generated::towpath::remote::remote;
 pub use generated::towpath::repo::repo;
-pub use generated::towpath::types::{errors, issues, rounds, verdicts};
+pub use generated::towpath::types::{errors, issues, pulls, rounds, verdicts};
 
 /// The version of every package in the contract.
 pub const VERSION: semver::Version = semver::Version::new(0, 1, 0);
@@ -23,6 +24,12 @@ pub const VERSION: semver::Version = semver::Version::new(0, 1, 0);
 impl errors::Error {
     /// An error with no hint.
     pub fn new(kind: errors::ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None }
+        Self { kind, message: message.into(), hint: None, retry_after: None }
+    }
+
+    /// Adds the way forward.
+    #[must_use]
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
     }
 }

@@ -63,6 +63,16 @@ impl PluginError {
         }
     }
 
+    /// The time until a rate limit lifts, if that is what the plugin met.
+    pub fn retry_after(&self) -> Option<Duration> {
+        match &self.fault {
+            Fault::Reported(Error { kind: ErrorKind::Transient, retry_after, .. }) => {
+                retry_after.map(|seconds| Duration::from_secs(seconds.max(1).into()))
+            }
+            _ => None,
+        }
+    }
+
     /// The way forward.
     pub fn hint(&self) -> Option<String> {
         let raise = |limit: &str| format!("if it needs that, raise `plugins.dev.limits.{limit}`");

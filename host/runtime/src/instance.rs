@@ -10,6 +10,7 @@ use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline};
 
 use crate::capability::wasi::Wasi;
 use crate::contract::errors::{Error, ErrorKind};
+use crate::github::Urgency;
 use crate::{Commands, Fault, PluginError, Runtime, Surroundings};
 
 /// How many bytes a plugin may hand to the host at once.
@@ -22,6 +23,9 @@ pub(crate) struct State {
     pub package: Package,
     pub surroundings: Arc<Surroundings>,
     pub commands: Option<Arc<dyn Commands>>,
+    /// The commit in the memo that it was handed, which it may push.
+    pub memos_work: Option<String>,
+    pub urgency: Urgency,
     pub call: Call,
     pub wasi: Option<Box<Wasi>>,
     memory_in_use: usize,
@@ -65,11 +69,8 @@ impl State {
     /// Refuses something that the plugin's permissions do not cover.
     pub fn deny(&self, action: impl std::fmt::Display) -> Error {
         let name = &self.package.manifest.name;
-        Error {
-            kind: ErrorKind::Denied,
-            message: format!("may not {action}"),
-            hint: Some(format!("review its permissions with `towpath plugin show {name}`")),
-        }
+        Error::new(ErrorKind::Denied, format!("may not {action}"))
+            .with_hint(format!("review its permissions with `towpath plugin show {name}`"))
     }
 
     fn check_deadline(&mut self) -> UpdateDeadline {
@@ -189,6 +190,8 @@ impl<Guest> Instance<Guest> {
             package: package.clone(),
             surroundings: runtime.surroundings.clone(),
             commands: None,
+            memos_work: None,
+            urgency: Urgency::Urgent,
             call: Call::start(),
             wasi: None,
             memory_in_use: 0,
@@ -216,6 +219,10 @@ impl<Guest> Instance<Guest> {
 
     pub(crate) fn state(&self) -> &State {
         self.store.data()
+    }
+
+    pub(crate) fn state_mut(&mut self) -> &mut State {
+        self.store.data_mut()
     }
 
     /// Makes one call, with a fresh deadline.

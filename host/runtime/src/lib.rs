@@ -8,6 +8,7 @@ mod cache;
 mod capability;
 pub mod contract;
 mod error;
+mod github;
 mod imports;
 mod instance;
 mod objects;
@@ -20,16 +21,18 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use towpath_config::Settings;
-use towpath_registry::Package;
+use towpath_registry::{Home, Package, net};
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine};
 
 pub use crate::capability::process::{Commands, variable_matches};
+pub use crate::capability::remote::Remote;
 pub use crate::error::{Fault, PluginError};
+pub use crate::github::SECRET_VARIABLES as GITHUB_VARIABLES;
 pub use crate::instance::Instance;
 use crate::instance::State;
 pub use crate::objects::Objects;
-pub use crate::points::{Context, Gate, Landing, Runner, Setup, Tracker, Workflow};
+pub use crate::points::{Context, Forge, Gate, Landing, Runner, Setup, Tracker, Workflow};
 pub use crate::probe::Probe;
 
 /// How often a running plugin is checked against its deadline.
@@ -44,6 +47,8 @@ pub struct Limits {
     pub cpu: Duration,
     /// Time on the clock, with all that is spent waiting on the host.
     pub wait: Duration,
+    /// One request to a server.
+    pub request: Duration,
 }
 
 /// The repository that plugins serve.
@@ -54,12 +59,23 @@ pub struct Surroundings {
     pub objects: Objects,
     /// Its settings.
     pub settings: Settings,
-    /// Where compiled code is kept.
-    pub compiled: PathBuf,
+    /// The user's folders.
+    pub home: Home,
+    /// The way to origin's refs. A plugin that is only being checked has none.
+    pub remote: Option<Box<dyn Remote>>,
+    /// Connections to servers.
+    pub clients: Clients,
     /// The bounds on every call.
     pub limits: Limits,
     /// While this holds a list, plugins' log lines go there and not to the user.
     pub transcript: Mutex<Option<Vec<String>>>,
+}
+
+/// Each is made when it is first needed, and then shared by all instances.
+#[derive(Default)]
+pub struct Clients {
+    http: OnceLock<Result<net::reqwest::blocking::Client, String>>,
+    github: OnceLock<Result<github::Client, contract::errors::Error>>,
 }
 
 /// Runs plugins for one repository. It does no work until the first is needed.
@@ -99,7 +115,7 @@ impl Runtime {
     /// As [`Self::check`], but one whose compiled code is in order is not loaded.
     pub fn compile(&self, package: &Package) -> Result<(), PluginError> {
         let engine = self.linker.get_or_init(new_linker).engine();
-        if cache::is_sealed(engine, &self.surroundings.compiled, package) {
+        if cache::is_sealed(engine, &self.surroundings.home.compiled(), package) {
             Ok(())
         } else {
             self.check(package)
@@ -130,7 +146,8 @@ impl Runtime {
             };
             linker.instantiate_pre(&component).map_err(|error| Fault::mismatch(&error))
         };
-        let linked = cache::component(linker.engine(), &self.surroundings.compiled, package, link);
+        let linked =
+            cache::component(linker.engine(), &self.surroundings.home.compiled(), package, link);
         let linked = linked.map_err(|fault| PluginError::new(package, fault))?;
         Ok(loaded.insert(linked).clone())
     }

@@ -4,9 +4,10 @@
 use towpath_registry::{Package, Point};
 use wasmtime::component::InstancePre;
 
-use crate::contract::issues::{Amendment, Issue};
-use crate::contract::verdicts::Verdict;
-use crate::contract::{context, gate, landing, rounds, runner, setup, tracker, workflow};
+use crate::contract::issues::{Amendment, Issue, Label, Memo};
+use crate::contract::pulls::{Check, PullRequest, Rules};
+use crate::contract::verdicts::{Finding, Verdict};
+use crate::contract::{context, forge, gate, landing, rounds, runner, setup, tracker, workflow};
 use crate::instance::{Instance, State};
 use crate::{Fault, PluginError, Runtime, variable_matches};
 
@@ -38,6 +39,7 @@ macro_rules! extension_points {
 
 extension_points!(
     Tracker => tracker,
+    Forge => forge,
     Runner => runner,
     Gate => gate,
     Landing => landing,
@@ -47,7 +49,16 @@ extension_points!(
 );
 
 impl Tracker {
+    pub fn is_shared(&mut self) -> Result<bool> {
+        self.call(|guest, store| guest.call_is_shared(store))
+    }
+
+    pub fn missing_labels(&mut self, labels: &[Label], create: bool) -> Result<Vec<String>> {
+        self.try_call(|guest, store| guest.call_missing_labels(store, labels, create))
+    }
+
     pub fn list(&mut self, include_closed: bool, cursor: Option<&str>) -> Result<tracker::Page> {
+        self.state_mut().spare_the_reserve();
         self.try_call(|guest, store| guest.call_list_issues(store, include_closed, cursor))
     }
 
@@ -59,16 +70,30 @@ impl Tracker {
         self.try_call(|guest, store| guest.call_create(store, draft))
     }
 
-    pub fn claim(&mut self, id: &String, token: &str) -> Result<bool> {
+    pub fn claim(&mut self, id: &String, token: &str) -> Result<Option<tracker::Lease>> {
         self.try_call(|guest, store| guest.call_claim(store, id, token))
     }
 
-    pub fn renew(&mut self, id: &String, token: &str) -> Result<bool> {
-        self.try_call(|guest, store| guest.call_renew(store, id, token))
+    /// Returns only a fence that the tracker could write itself.
+    pub fn renew(
+        &mut self,
+        id: &String,
+        token: &str,
+        memo: Option<&Memo>,
+    ) -> Result<Option<tracker::Lease>> {
+        self.state_mut().memos_work = memo.and_then(|memo| memo.work.clone());
+        let lease = self.try_call(|guest, store| guest.call_renew(store, id, token, memo))?;
+        if let Some(fence) = lease.as_ref().and_then(|lease| lease.fence.as_ref()) {
+            self.state()
+                .remote(&fence.name, Some(&fence.commit))
+                .map_err(|error| self.reported(error))?;
+        }
+        Ok(lease)
     }
 
-    pub fn release(&mut self, id: &String, token: Option<&str>) -> Result<()> {
-        self.try_call(|guest, store| guest.call_release(store, id, token))
+    pub fn release(&mut self, id: &String, token: Option<&str>, memo: Option<&Memo>) -> Result<()> {
+        self.state_mut().memos_work = memo.and_then(|memo| memo.work.clone());
+        self.try_call(|guest, store| guest.call_release(store, id, token, memo))
     }
 
     pub fn amend(&mut self, id: &String, key: &str, amendment: &Amendment) -> Result<()> {
@@ -77,6 +102,44 @@ impl Tracker {
 
     pub fn close(&mut self, id: &String) -> Result<()> {
         self.try_call(|guest, store| guest.call_close(store, id))
+    }
+}
+
+impl Forge {
+    pub fn rules_of(&mut self, trunk: &str) -> Result<Rules> {
+        self.try_call(|guest, store| guest.call_rules_of(store, trunk))
+    }
+
+    pub fn find(&mut self, branch: &str, trunk: &str) -> Result<Option<forge::Found>> {
+        self.try_call(|guest, store| guest.call_find(store, branch, trunk))
+    }
+
+    pub fn open(&mut self, proposal: &forge::Proposal) -> Result<u64> {
+        self.try_call(|guest, store| guest.call_open(store, proposal))
+    }
+
+    pub fn show_evidence(&mut self, number: u64, head: &str, text: &str) -> Result<()> {
+        self.try_call(|guest, store| guest.call_show_evidence(store, number, head, text))
+    }
+
+    pub fn look(&mut self, number: u64, rules: &Rules) -> Result<PullRequest> {
+        self.try_call(|guest, store| guest.call_look(store, number, rules))
+    }
+
+    pub fn log_of(&mut self, check: &Check) -> Result<String> {
+        self.try_call(|guest, store| guest.call_log_of(store, check))
+    }
+
+    pub fn merge(&mut self, request: &forge::MergeRequest) -> Result<forge::MergeAnswer> {
+        self.try_call(|guest, store| guest.call_merge(store, request))
+    }
+
+    pub fn take_back(&mut self, number: u64) -> Result<bool> {
+        self.try_call(|guest, store| guest.call_take_back(store, number))
+    }
+
+    pub fn defuse(&mut self, messages: &[String]) -> Result<Vec<String>> {
+        self.call(|guest, store| guest.call_defuse(store, messages))
     }
 }
 
@@ -121,12 +184,20 @@ impl Gate {
 }
 
 impl Landing {
+    pub fn foresee(&mut self, rules: Option<&Rules>, signs: bool) -> Result<Vec<Finding>> {
+        self.try_call(|guest, store| guest.call_foresee(store, rules, signs))
+    }
+
     pub fn next_step(&mut self, situation: &landing::Situation) -> Result<landing::Step> {
         self.try_call(|guest, store| guest.call_next(store, situation))
     }
 }
 
 impl Workflow {
+    pub fn labels(&mut self) -> Result<Vec<Label>> {
+        self.call(|guest, store| guest.call_labels(store))
+    }
+
     pub fn admit(&mut self, labels: &[String]) -> Result<Vec<String>> {
         self.call(|guest, store| guest.call_admit(store, labels))
     }

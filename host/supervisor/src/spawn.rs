@@ -34,8 +34,11 @@ impl Spawn<'_> {
             return self.execute(&program);
         }
         let path = self.env.get(&OsString::from("PATH")).cloned().unwrap_or(USUAL_PATH.into());
-        let program = which::which_in(name, Some(path), self.folder);
-        self.execute(&program.map_err(|_| io::ErrorKind::NotFound)?)
+        let program = which::which_in(name, Some(&path), self.folder).map_err(|_| {
+            let is_there = std::env::split_paths(&path).any(|folder| folder.join(name).is_file());
+            if is_there { io::ErrorKind::PermissionDenied } else { io::ErrorKind::NotFound }
+        })?;
+        self.execute(&program)
     }
 
     #[cfg(not(target_os = "linux"))]

@@ -10,17 +10,20 @@ use signal_hook::flag;
 
 /// Once set, it stays set.
 #[derive(Clone, Debug, Default)]
-pub struct Stop(Arc<AtomicBool>);
+pub struct Stop {
+    flag: Arc<AtomicBool>,
+    wider: Option<Arc<Stop>>,
+}
 
 impl Stop {
     /// A stop that Ctrl-C, SIGTERM and a closed terminal set. A second Ctrl-C ends this process at once.
     pub fn on_signals() -> std::io::Result<Self> {
         let stop = Self::default();
-        flag::register_conditional_shutdown(SIGINT, 130, stop.0.clone())?;
-        flag::register(SIGINT, stop.0.clone())?;
-        flag::register(SIGTERM, stop.0.clone())?;
+        flag::register_conditional_shutdown(SIGINT, 130, stop.flag.clone())?;
+        flag::register(SIGINT, stop.flag.clone())?;
+        flag::register(SIGTERM, stop.flag.clone())?;
         if !is_ignored(SIGHUP) {
-            flag::register(SIGHUP, stop.0.clone())?;
+            flag::register(SIGHUP, stop.flag.clone())?;
         }
         Ok(stop)
     }
@@ -35,14 +38,20 @@ impl Stop {
         });
     }
 
+    /// A stop for one part of the work. This one sets it too, and it does not set this one.
+    #[must_use]
+    pub fn narrower(&self) -> Self {
+        Self { flag: Arc::default(), wider: Some(Arc::new(self.clone())) }
+    }
+
     /// Asks everyone to stop.
     pub fn set(&self) {
-        self.0.store(true, Ordering::SeqCst);
+        self.flag.store(true, Ordering::SeqCst);
     }
 
     /// Whether a stop was asked for.
     pub fn is_set(&self) -> bool {
-        self.0.load(Ordering::SeqCst)
+        self.flag.load(Ordering::SeqCst) || self.wider.as_ref().is_some_and(|wider| wider.is_set())
     }
 
     /// Sleeps until `time` has passed or a stop is asked for, and says whether one was.

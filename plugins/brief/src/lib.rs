@@ -17,13 +17,19 @@ impl Context for Brief {
         let Round { issue, assignment, checks, .. } = &round;
         let history = repo::history(&round.base, RECENT_COMMITS)?;
         let history = history.iter().map(|commit| format!("{:.10} {}", commit.id, commit.subject));
-        let notes = &issue.comments[issue.comments.len().saturating_sub(EARLIER_NOTES)..];
-        let notes: Vec<&str> = notes.iter().map(|comment| comment.body.as_str()).collect();
+        let own = issue.comments.iter().filter(|comment| comment.author.is_none());
+        let notes: Vec<&str> = own.map(|comment| comment.body.as_str()).collect();
+        let notes = &notes[notes.len().saturating_sub(EARLIER_NOTES)..];
+        let remarks = issue.comments.iter().filter_map(|comment| {
+            Some(format!("{} wrote:\n{}", comment.author.as_ref()?, comment.body))
+        });
+        let remarks: Vec<String> = remarks.collect();
         let sections = [
             ("instructions", include_str!("instructions.md").to_owned()),
             ("recent-commits", bullets(history)),
             ("issue-body", format!("# {}\n\n{}", issue.summary.title, issue.body)),
             ("merge-gate", introduced("Your commits must pass these checks:", bullets(checks))),
+            ("thread-discussion", remarks[remarks.len().saturating_sub(LISTED)..].join("\n\n")),
             ("previous-workers", notes.join("\n\n")),
             ("resume-from-branch", work_so_far(&round)),
             ("prev-failure-context", assignment.previous_failure.clone().unwrap_or_default()),

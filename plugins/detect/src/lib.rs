@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use towpath_checks::Project;
-use towpath_sdk::setup::{Edit, NewFile, Proposal, Setting, Setup, Severity, Survey};
+use towpath_sdk::setup::{Edit, NewFile, Proposal, Setup, Severity, Survey};
 use towpath_sdk::{Result, process};
 
 struct Detect;
@@ -20,11 +20,12 @@ impl Setup for Detect {
         }
         if lacks("tracker") {
             let ignore = NewFile { path: ".red/tickets/.gitignore".into(), contents: "*\n".into() };
-            proposals.push(Proposal {
-                severity: Severity::Note,
-                summary: "keep tickets in .red/tickets/, out of git".into(),
-                edits: vec![set("tracker", &json!("files")), Edit::Create(ignore)],
-            });
+            let edits = vec![set("tracker", &json!("files")), Edit::Create(ignore)];
+            proposals.push(Proposal::new(
+                Severity::Note,
+                "keep tickets in .red/tickets/, out of git",
+                edits,
+            ));
         }
         if lacks("afk.default_runner") {
             proposals.push(if process::installed("claude")? {
@@ -50,11 +51,11 @@ impl Setup for Detect {
                 "workspaces will lack {}: if the checks need it, list it in `afk.copy`",
                 env_files.join(", ")
             );
-            proposals.push(Proposal { severity: Severity::Warning, summary, edits: Vec::new() });
+            proposals.push(Proposal::new(Severity::Warning, summary, Vec::new()));
         }
         if !survey.checks.is_empty() {
             let summary = format!("gate each change on `{}`", survey.checks.join("`, `"));
-            proposals.push(Proposal { severity: Severity::Note, summary, edits: Vec::new() });
+            proposals.push(Proposal::new(Severity::Note, summary, Vec::new()));
         } else if lacks("afk.allow_ungated") {
             proposals
                 .push(problem("no checks found: list your test command in `afk.backpressure`"));
@@ -66,13 +67,13 @@ impl Setup for Detect {
 towpath_sdk::export_setup!(Detect);
 
 fn set(path: &str, value: &Value) -> Edit {
-    Edit::Set(Setting { path: format!("dev.{path}"), value: value.to_string() })
+    Edit::set(format!("dev.{path}"), value)
 }
 
 fn note(summary: String, edit: Edit) -> Proposal {
-    Proposal { severity: Severity::Note, summary, edits: vec![edit] }
+    Proposal::new(Severity::Note, summary, vec![edit])
 }
 
 fn problem(summary: &str) -> Proposal {
-    Proposal { severity: Severity::Error, summary: summary.into(), edits: Vec::new() }
+    Proposal::new(Severity::Error, summary, Vec::new())
 }

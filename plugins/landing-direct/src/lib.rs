@@ -1,11 +1,26 @@
 //! Lands changes one at a time, oldest first.
 
+use towpath_sdk::gate::Finding;
 use towpath_sdk::landing::{CandidateState, HandBack, Landing, Merge, Setback, Situation, Step};
+use towpath_sdk::pulls::Rules;
 use towpath_sdk::{Error, Result};
 
 struct Direct;
 
 impl Landing for Direct {
+    fn foresee(rules: Option<Rules>, signs: bool) -> Result<Vec<Finding>> {
+        let flaw = match rules {
+            Some(rules) if !rules.allows_push => {
+                "the trunk is protected against pushes; set `landing: pull-request`"
+            }
+            Some(rules) if rules.requires_signatures && !signs => {
+                "the trunk takes only signed commits; set `commit.gpgsign` and `user.signingkey` in git"
+            }
+            _ => return Ok(Vec::new()),
+        };
+        Ok(vec![Finding::error(flaw)])
+    }
+
     fn next(situation: Situation) -> Result<Step> {
         if let Some(merged) = situation.changes.iter().find(|change| change.merged) {
             return Ok(Step::Landed(merged.issue.clone()));

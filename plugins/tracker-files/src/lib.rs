@@ -6,8 +6,8 @@ mod ticket;
 
 use std::cell::RefCell;
 
-use towpath_sdk::issues::{Amendment, Issue, IssueState};
-use towpath_sdk::tracker::{Draft, Page, Problem, Tracker};
+use towpath_sdk::issues::{Amendment, Issue, IssueState, Label, Memo};
+use towpath_sdk::tracker::{Draft, Lease, Page, Problem, Tracker};
 use towpath_sdk::{Error, ErrorKind, Result, clock, files};
 
 use crate::folder::{Found, TicketId};
@@ -24,6 +24,14 @@ thread_local! {
 struct Files;
 
 impl Tracker for Files {
+    fn is_shared() -> bool {
+        false
+    }
+
+    fn missing_labels(_: Vec<Label>, _: bool) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     fn list_issues(include_closed: bool, cursor: Option<String>) -> Result<Page> {
         let mut page = Page { issues: Vec::new(), problems: Vec::new(), next: None };
         let start = match cursor {
@@ -71,15 +79,15 @@ impl Tracker for Files {
         folder::create(text.as_bytes()).map(|id| id.to_string())
     }
 
-    fn claim(id: String, token: String) -> Result<bool> {
-        TicketId::parse(&id)?.claim(&token)
+    fn claim(id: String, token: String) -> Result<Option<Lease>> {
+        TicketId::parse(&id)?.claim(&token).map(Lease::local)
     }
 
-    fn renew(id: String, token: String) -> Result<bool> {
-        TicketId::parse(&id)?.renew(&token)
+    fn renew(id: String, token: String, _: Option<Memo>) -> Result<Option<Lease>> {
+        TicketId::parse(&id)?.renew(&token).map(Lease::local)
     }
 
-    fn release(id: String, token: Option<String>) -> Result<()> {
+    fn release(id: String, token: Option<String>, _: Option<Memo>) -> Result<()> {
         TicketId::parse(&id)?.release(token.as_deref())
     }
 

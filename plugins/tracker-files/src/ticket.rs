@@ -5,15 +5,13 @@ use std::ops::Range;
 
 use towpath_sdk::issues::{Amendment, Blocker, BlockerChange, Comment, Issue, IssueState, Summary};
 use towpath_sdk::tracker::Draft;
+use towpath_trackers::blocker::{self, one_line};
 
 use crate::front_matter::{self, FrontMatter};
 
 const BOM: &str = "\u{feff}";
 const COMMENT_START: &str = "<!-- towpath:comment v1 ";
 const COMMENT_END: &str = "<!-- /towpath:comment -->";
-const BLOCKER_HEADING: &str = "## Current blocker";
-const BLOCKER_START: &str = "<!-- red:blocker-state v1 -->";
-const BLOCKER_END: &str = "<!-- /red:blocker-state -->";
 const MAX_TITLE_CHARS: usize = 256;
 
 /// What is wrong with a ticket. It prints as what follows the file's name.
@@ -84,10 +82,10 @@ impl Ticket {
                 let end = end_at(COMMENT_END)?;
                 comments.push(at..end);
                 at = end;
-            } else if lines[at] == BLOCKER_START {
-                let end = end_at(BLOCKER_END)?;
+            } else if lines[at] == blocker::START {
+                let end = end_at(blocker::END)?;
                 let heading = (0..at).rev().find(|line| !lines[*line].is_empty());
-                let start = heading.filter(|line| lines[*line] == BLOCKER_HEADING).unwrap_or(at);
+                let start = heading.filter(|line| lines[*line] == blocker::HEADING).unwrap_or(at);
                 body.retain(|line| *line < start);
                 blocker = Some(start..end);
                 at = end;
@@ -134,6 +132,8 @@ impl Ticket {
             dependencies: self.matter.deps.clone(),
             blocker: self.blocker(),
             presumed_ready: true,
+            withheld: None,
+            pending: None,
         }
     }
 
@@ -142,7 +142,7 @@ impl Ticket {
         Issue {
             summary: self.summary(id, state),
             body: self.text(self.body.iter().copied()),
-            comments: comments.map(|body| Comment { body }).collect(),
+            comments: comments.map(|body| Comment { author: None, body }).collect(),
         }
     }
 
@@ -154,17 +154,7 @@ impl Ticket {
     }
 
     fn blocker(&self) -> Option<Blocker> {
-        let lines = &self.lines[self.blocker.clone()?];
-        let field = |name: &str| {
-            let mut fields = lines.iter().filter_map(|line| line.split_once(':'));
-            let field = fields.find(|(key, _)| key.trim().eq_ignore_ascii_case(name));
-            field.map(|(_, value)| value.trim().to_owned()).unwrap_or_default()
-        };
-        field("status").eq_ignore_ascii_case("blocked").then(|| Blocker {
-            kind: field("kind"),
-            summary: field("summary"),
-            next: field("next"),
-        })
+        blocker::parse(&self.lines[self.blocker.clone()?].concat())
     }
 
     /// The ticket's text after an amendment, or `None` if that changes nothing.
@@ -197,12 +187,8 @@ impl Ticket {
         if let (Some(comment), true) = (&amendment.comment, is_new) {
             append(format!("{marker}at={now} -->\n{}\n{COMMENT_END}", inert(comment.trim_end())));
         }
-        if let BlockerChange::Set(Blocker { kind, summary, next }) = &amendment.blocker {
-            let [kind, summary, next] = [kind, summary, next].map(|field| one_line(field));
-            append(format!(
-                "{BLOCKER_HEADING}\n\n{BLOCKER_START}\nstatus: blocked\nkind: {kind}\n\
-                 summary: {summary}\nnext: {next}\n{BLOCKER_END}"
-            ));
+        if let BlockerChange::Set(new) = &amendment.blocker {
+            append(blocker::compose(new, str::to_owned));
         }
         let bom = if self.has_bom { BOM } else { "" };
         (text != self.lines.concat()).then(|| format!("{bom}{text}"))
@@ -276,11 +262,6 @@ fn take_title(lines: &[&str], body: &mut Vec<usize>) -> Result<String, Flaw> {
         }
     }
     Ok(title.to_owned())
-}
-
-fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// Keeps quoted text from being read back as one of our markers.

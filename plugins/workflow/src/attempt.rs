@@ -1,10 +1,12 @@
 //! What follows each event in an issue's life.
 
+mod landing;
+
 use towpath_sdk::gate::{Failure, Finding, Judgement, Verdict};
 use towpath_sdk::issues::{Amendment, Blocker, BlockerChange, Issue};
 use towpath_sdk::rounds::{Assignment, Outcome, Purpose};
 use towpath_sdk::workflow::{
-    Action, Decision, Ending, Event, GateReport, Landed, Release, RoundReport, Turn,
+    Action, Decision, Ending, Event, GateReport, Release, RoundReport, Turn,
 };
 use towpath_sdk::{Error, Result};
 
@@ -65,6 +67,12 @@ pub fn decide(turn: Turn, caps: &Caps) -> Result<Decision> {
         Event::Landed(landed) => attempt.landed(&landed),
         Event::Conflicted(paths) => attempt.conflicted(&paths),
         Event::FailedMerged(judgements) => attempt.failed_merged(&judgements),
+        Event::FailedChecks(report) => attempt.failed_checks(report),
+        Event::Outdated(why) => attempt.outdated(&why),
+        Event::Delayed(delay) => attempt.delayed(&delay),
+        Event::Stuck(why) => attempt.stuck(&why),
+        Event::Withheld => attempt.begin(attempt.state.stage.clone()),
+        Event::Retaken => attempt.retaken(),
         Event::Ungated => attempt.begin(Stage::Gate),
         Event::Faulted(cause) => {
             let stop = Stop::new("infra", gist(&cause), "deal with the cause");
@@ -82,8 +90,11 @@ pub fn decide(turn: Turn, caps: &Caps) -> Result<Decision> {
 
 impl Attempt<'_> {
     fn claimed(&mut self) -> Vec<Action> {
+        if let Some(is_labelled) = self.state.watched.take() {
+            return self.woken(is_labelled);
+        }
         // The issue may have changed between the plan and the claim.
-        if queue::hindrance(&self.issue.summary).is_some() {
+        if self.hindrance().is_some() {
             return vec![Action::Release(Release::Pause)];
         }
         if let Some(branch) = requested_branch(&self.issue.body).filter(|name| *name != self.trunk)
@@ -244,7 +255,7 @@ impl Attempt<'_> {
 
     fn correct(&mut self, failed: Judgement) -> Vec<Action> {
         let stage = Stage::Round(Purpose::Correct(vec![failed.clone()]));
-        if self.state.count("validation") <= self.caps.corrections {
+        if self.state.by_hand || self.state.count("validation") <= self.caps.corrections {
             return self.begin(stage);
         }
         self.state.stage = stage;
@@ -271,41 +282,6 @@ impl Attempt<'_> {
         }))
     }
 
-    fn conflicted(&mut self, paths: &[String]) -> Vec<Action> {
-        if self.state.count("merge-conflict") < self.caps.merge {
-            return self.begin(Stage::Update(Box::new(Stage::Gate)));
-        }
-        self.state.stage = Stage::Gate;
-        let summary =
-            format!("the change keeps conflicting with {} in {}", self.trunk, some_of(paths));
-        self.park(Stop::new("merge-conflict", summary, "wait for those files to settle"))
-    }
-
-    /// Gating the updated workspace finds the failure again, and whether it is the trunk's own.
-    fn failed_merged(&mut self, judgements: &[Judgement]) -> Vec<Action> {
-        if self.state.count("failed-merged") <= self.caps.corrections.max(1) {
-            return self.begin(Stage::Update(Box::new(Stage::Gate)));
-        }
-        self.state.stage = Stage::Gate;
-        let summary =
-            format!("the change passes alone, but keeps failing when merged with {}", self.trunk);
-        let stop = Stop::new("validation", summary, "look for a flaky check");
-        self.park(stop.with(notes::evidence(judgements)))
-    }
-
-    fn landed(&mut self, landed: &Landed) -> Vec<Action> {
-        let State { account, leftovers, evidence, .. } = std::mem::take(&mut self.state);
-        let mut note = format!("## Result\n\nLanded on {} as {}.", landed.branch, landed.commit);
-        note += &(notes::evidence(&evidence) + &quoted(&account));
-        if let (Some(work), false) = (&self.work, leftovers.is_empty()) {
-            note += &format!(
-                "\n\nNot committed, so not landed: {}. Saved in `{work}`.",
-                some_of(&leftovers)
-            );
-        }
-        vec![self.relabel(&[], Some(note)), Action::Close]
-    }
-
     fn requeued(&mut self, guidance: Option<String>) -> Vec<Action> {
         let then = match std::mem::replace(&mut self.state.stage, Stage::Gate) {
             Stage::Update(then) => *then,
@@ -322,9 +298,44 @@ impl Attempt<'_> {
         };
         self.state.stage = Stage::Update(Box::new(then));
         self.state.failures.clear();
+        (self.state.watched, self.state.failed_commit, self.state.by_hand) = (None, None, false);
         let note = format!("Requeued.{}", quoted(guidance.as_deref().unwrap_or_default()));
         self.state.guidance.extend(guidance);
         vec![self.reopen(note)]
+    }
+
+    fn retaken(&mut self) -> Vec<Action> {
+        self.state = State::default();
+        (self.state.stage, self.state.by_hand) = (Stage::Gate, true);
+        vec![self.reopen("Taken up by hand.".into())]
+    }
+
+    /// Text that nobody approved keeps an issue from an agent, and not from a person's own work.
+    fn hindrance(&self) -> Option<String> {
+        let withheld = self.issue.summary.withheld.clone().filter(|_| !self.state.by_hand);
+        queue::hindrance(&self.issue.summary).map(|(_, reason)| reason).or(withheld)
+    }
+
+    /// Gives a person's work back to them, where an agent would get a round.
+    fn return_to_maker(&mut self, purpose: &Purpose) -> Vec<Action> {
+        self.state.stage = Stage::Gate;
+        self.park(match purpose {
+            Purpose::Correct(failed) => {
+                let words = failed.iter().map(notes::failure).collect::<Vec<_>>().join("; ");
+                Stop::new("validation", words, "mend it")
+                    .with(failed.iter().map(notes::findings).collect())
+            }
+            Purpose::Resolve(paths) => Stop::new(
+                "merge-conflict",
+                format!("it conflicts with {} in {}", self.trunk, some_of(paths)),
+                "resolve that",
+            ),
+            _ => Stop::new(
+                "spec",
+                "the issue was edited meanwhile".into(),
+                "check the change against it",
+            ),
+        })
     }
 
     /// Starts a stage, unless a person has since held the issue back or changed what it asks.
@@ -336,11 +347,21 @@ impl Attempt<'_> {
                 Some("The issue was edited after the last round. Read it again.".into());
             stage = Stage::Round(Purpose::Implement);
         }
+        if let (Stage::Round(purpose), true) = (&stage, self.state.by_hand) {
+            return self.return_to_maker(purpose);
+        }
         self.state.stage = stage.clone();
-        if let Some((_, reason)) = queue::hindrance(&self.issue.summary) {
-            let amendment =
-                Amendment { remove_labels: vec![RUNNING.into()], ..Amendment::default() };
-            return vec![Action::Amend(amendment), Action::Release(Release::Wait(reason))];
+        if let Some(reason) = self.hindrance() {
+            // Text that is only unapproved stays ready, so that an approval is all it takes.
+            let amend = if queue::hindrance(&self.issue.summary).is_none() {
+                self.relabel(&[READY], Some(format!("Stopped: {reason}.")))
+            } else {
+                Action::Amend(Amendment {
+                    remove_labels: vec![RUNNING.into()],
+                    ..Amendment::default()
+                })
+            };
+            return vec![amend, Action::Release(Release::Wait(reason))];
         }
         // A round that only tidies up does not take in an edit.
         if matches!(stage, Stage::Round(Purpose::Implement | Purpose::Correct(_))) {
@@ -376,7 +397,7 @@ impl Attempt<'_> {
     fn park(&mut self, stop: Stop) -> Vec<Action> {
         // Whoever brings it back, by any means, gets fresh caps and today's trunk.
         self.state.failures.clear();
-        self.state.reminded = false;
+        (self.state.reminded, self.state.watched, self.state.failed_commit) = (false, None, None);
         self.state.previous_failure = Some(stop.summary.clone());
         if !matches!(self.state.stage, Stage::Update(_)) {
             let then = match self.state.stage.clone() {
@@ -388,8 +409,13 @@ impl Attempt<'_> {
             };
             self.state.stage = Stage::Update(Box::new(then));
         }
-        let next =
-            format!("{}, then {}", stop.remedy, notes::command("requeue", &self.issue.summary.id));
+        let verb = if self.state.by_hand { "retake" } else { "requeue" };
+        let branch = if self.state.by_hand { " with your branch" } else { "" };
+        let next = format!(
+            "{}, then {}{branch}",
+            stop.remedy,
+            notes::command(verb, &self.issue.summary.id)
+        );
         let blocker = Blocker { kind: stop.cause.into(), summary: stop.summary, next };
         self.hand_over(blocker, &stop.detail, Release::Park)
     }

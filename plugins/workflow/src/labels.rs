@@ -1,6 +1,6 @@
 //! The labels that carry an issue's state.
 
-use towpath_sdk::issues::{Amendment, Summary};
+use towpath_sdk::issues::{Amendment, Label, Summary};
 
 pub const READY: &str = "ready-for-agent";
 pub const RUNNING: &str = "running";
@@ -15,6 +15,45 @@ pub const STATES: [&str; 7] =
 
 /// The blocker kind of a change that only needs a person's approval.
 pub const APPROVAL: &str = "approval";
+
+/// Each cause that follows `blocked:`, and what it means.
+const CAUSES: [(&str, &str); 14] = [
+    ("dependency", "Runs once the issues in its req: labels are closed"),
+    (APPROVAL, "A gate holds its change for approval"),
+    ("spec", "The agent needs an answer"),
+    ("no-change", "The agent changed nothing"),
+    ("validation", "A gate fails"),
+    ("validation-infra", "A gate cannot run"),
+    ("ci", "Its pull request cannot be merged"),
+    ("merge-conflict", "It conflicts with the trunk"),
+    ("crashed", "The agent failed"),
+    ("signal-killed", "The agent was killed"),
+    ("stalled", "The agent went silent"),
+    ("wall-clock-capped", "The agent ran out of time"),
+    ("runner-transient", "The model's service failed"),
+    ("budget", "It has used all its rounds"),
+];
+
+pub fn all() -> Vec<Label> {
+    let plain = [
+        (READY, "An agent may take it"),
+        (RUNNING, "An agent has it"),
+        (HUMAN, "It waits for a person"),
+        ("needs-triage", "Nobody has looked at it yet"),
+        ("needs-info", "It waits for its author"),
+        ("priority:urgent", "Runs before all others"),
+        ("priority:high", "Runs early"),
+        ("origin:external", "Runs only after /approve-external"),
+        ("blocked:infra", "A tool or a service failed"),
+    ];
+    let plain = plain.map(|(name, words)| (name.to_owned(), words));
+    let blocked = CAUSES.map(|(cause, words)| (format!("{BLOCKED}{cause}"), words));
+    plain
+        .into_iter()
+        .chain(blocked)
+        .map(|(name, words)| Label { name, description: words.into() })
+        .collect()
+}
 
 /// Gives an issue these labels in place of whichever state and `blocked:` labels it has.
 pub fn enter(issue: &Summary, labels: &[&str]) -> Amendment {

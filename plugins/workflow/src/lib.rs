@@ -6,6 +6,7 @@ mod notes;
 mod queue;
 mod state;
 
+use towpath_sdk::issues::Label;
 use towpath_sdk::workflow::{Decision, Queue, Schedule, Turn, Workflow};
 use towpath_sdk::{Result, settings};
 
@@ -14,6 +15,10 @@ use crate::attempt::Caps;
 struct Afk;
 
 impl Workflow for Afk {
+    fn labels() -> Vec<Label> {
+        labels::all()
+    }
+
     fn admit(mut typed: Vec<String>) -> Vec<String> {
         let is_state = |label: &String| labels::STATES.contains(&label.to_lowercase().as_str());
         if !typed.iter().any(is_state) {

@@ -47,6 +47,14 @@ pub fn evidence(judgements: &[Judgement]) -> String {
     format!("\n{}", judgements.iter().map(line).collect::<String>())
 }
 
+/// A failed gate, on one line.
+pub fn failure(Judgement { gate, verdict, .. }: &Judgement) -> String {
+    match verdict {
+        Verdict::Fail(failure) => format!("`{gate}` fails: {}", gist(&failure.summary)),
+        _ => format!("`{gate}` did not pass"),
+    }
+}
+
 /// A failed gate's findings.
 pub fn findings(judgement: &Judgement) -> String {
     let Verdict::Fail(failure) = &judgement.verdict else {

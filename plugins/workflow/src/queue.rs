@@ -6,7 +6,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use towpath_sdk::issues::{IssueState, Summary};
 use towpath_sdk::workflow::{Queue, Readiness, Schedule, Selection, Standing, Upkeep};
 
-use crate::labels::{self, BLOCKED, BLOCKED_DEPENDENCY, HUMAN, READY, REQUIRES};
+use crate::labels::{self, BLOCKED, BLOCKED_DEPENDENCY, HUMAN, READY, REQUIRES, RUNNING};
 use crate::notes::some_of;
 
 /// Labels that keep an issue from an agent, whatever else it has.
@@ -50,6 +50,8 @@ pub fn plan(queue: &Queue, for_people: &[String]) -> Schedule {
                 (Readiness::Waiting, Some("its type is for a person".into()))
             } else if issue.has_label(READY) || issue.presumed_ready || is_unblocked {
                 (Readiness::Ready, None)
+            } else if issue.has_label(RUNNING) {
+                (Readiness::Waiting, Some(format!("labelled {RUNNING}, perhaps by another tool")))
             } else {
                 (Readiness::Waiting, Some(format!("not labelled {READY}")))
             }
@@ -69,7 +71,14 @@ fn obstacle(issue: &Summary) -> Option<(Readiness, Option<String>)> {
     if issue.state == IssueState::Claimed {
         return Some((Readiness::Running, None));
     }
-    hindrance(issue).map(|(readiness, reason)| (readiness, Some(reason)))
+    if let Some(reason) = issue.pending.as_ref().and_then(|memo| memo.waits.clone()) {
+        return Some((Readiness::Waiting, Some(reason)));
+    }
+    let is_wanted =
+        issue.has_label(READY) || issue.has_label(BLOCKED_DEPENDENCY) || issue.presumed_ready;
+    let withheld =
+        issue.withheld.clone().filter(|_| is_wanted).map(|why| (Readiness::Waiting, why));
+    hindrance(issue).or(withheld).map(|(readiness, reason)| (readiness, Some(reason)))
 }
 
 /// What the issue's own labels and blocker say against running it.

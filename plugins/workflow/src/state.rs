@@ -41,6 +41,12 @@ pub struct State {
     pub leftovers: Vec<String>,
     /// What each gate said of the commit that passed.
     pub evidence: Vec<Judgement>,
+    /// Set while its pull request waits. True if we have labelled it for a person.
+    pub watched: Option<bool>,
+    /// The last commit that the forge's checks failed.
+    pub failed_commit: Option<String>,
+    /// Whether a person made the change, so that no agent is to touch it.
+    pub by_hand: bool,
 }
 
 impl Default for State {
@@ -56,6 +62,9 @@ impl Default for State {
             account: String::new(),
             leftovers: Vec::new(),
             evidence: Vec::new(),
+            watched: None,
+            failed_commit: None,
+            by_hand: false,
         }
     }
 }

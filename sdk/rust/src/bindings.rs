@@ -8,12 +8,15 @@ pub mod shared {
         inline: "package towpath:sdk-shared; world shared {
             import towpath:types/issues@0.1.0;
             import towpath:types/rounds@0.1.0;
+            import towpath:types/pulls@0.1.0;
             import towpath:log/log@0.1.0;
             import towpath:clock/clock@0.1.0;
             import towpath:settings/settings@0.1.0;
             import towpath:repo/repo@0.1.0;
             import towpath:files/files@0.1.0;
             import towpath:http/http@0.1.0;
+            import towpath:remote/remote@0.1.0;
+            import towpath:github/github@0.1.0;
             import towpath:process/process@0.1.0;
         }",
         world: "towpath:sdk-shared/shared",
@@ -50,6 +53,17 @@ extension_point!(
 );
 
 extension_point!(
+    forge,
+    "towpath:sdk/forge",
+    "package towpath:sdk; world forge { export towpath:forge/forge@0.1.0; }",
+    [
+        "towpath:types/errors@0.1.0" => errors,
+        "towpath:types/issues@0.1.0" => issues,
+        "towpath:types/pulls@0.1.0" => pulls,
+    ]
+);
+
+extension_point!(
     runner,
     "towpath:sdk/runner",
     "package towpath:sdk; world runner { export towpath:runner/runner@0.1.0; }",
@@ -76,6 +90,7 @@ extension_point!(
     "towpath:sdk/landing",
     "package towpath:sdk; world landing { export towpath:landing/landing@0.1.0; }",
     [
+        "towpath:types/pulls@0.1.0" => pulls,
         "towpath:types/errors@0.1.0" => errors,
         "towpath:types/issues@0.1.0" => issues,
         "towpath:types/verdicts@0.1.0" => verdicts,

@@ -1,7 +1,7 @@
 //! Issues, as every tracker presents them.
 
 pub use crate::bindings::shared::towpath::types::issues::{
-    Amendment, Blocker, BlockerChange, Comment, Issue, IssueId, IssueState, Summary,
+    Amendment, Blocker, BlockerChange, Comment, Issue, IssueId, IssueState, Label, Memo, Summary,
 };
 
 impl Summary {

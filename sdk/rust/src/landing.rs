@@ -1,7 +1,8 @@
 //! The `landing` extension point: how gated changes reach the trunk.
 
 pub use crate::bindings::landing::exports::towpath::landing::landing::{
-    Candidate, CandidateState, Change, Guest as Landing, HandBack, Merge, Setback, Situation, Step,
+    Candidate, CandidateState, Change, ForgeMerge, Guest as Landing, HandBack, Merge, Publication,
+    Publish, Setback, Situation, Step, Wait,
 };
 
 /// Makes a type that implements [`Landing`](crate::landing::Landing) this plugin's `landing`.

@@ -29,10 +29,12 @@
 pub mod bindings;
 pub mod context;
 mod error;
+pub mod forge;
 pub mod gate;
 pub mod issues;
 pub mod landing;
 pub mod log;
+pub mod pulls;
 pub mod runner;
 pub mod settings;
 pub mod setup;
@@ -40,6 +42,7 @@ pub mod tracker;
 pub mod workflow;
 
 pub use bindings::shared::towpath::{
-    clock::clock, files::files, http::http, process::process, repo::repo, types::rounds,
+    clock::clock, files::files, github::github, http::http, process::process, remote::remote,
+    repo::repo, types::rounds,
 };
 pub use error::{Error, ErrorKind, Result};

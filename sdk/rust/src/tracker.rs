@@ -1,8 +1,15 @@
 //! The `tracker` extension point: where issues live.
 
 pub use crate::bindings::tracker::exports::towpath::tracker::tracker::{
-    Draft, Guest as Tracker, Page, Problem,
+    Draft, Fence, Guest as Tracker, Lease, Page, Problem,
 };
+
+impl Lease {
+    /// What a tracker that is not shared answers, given whether the claim is held.
+    pub fn local(is_held: bool) -> Option<Self> {
+        is_held.then_some(Self { memo: None, fence: None, closed: false })
+    }
+}
 
 /// Makes a type that implements [`Tracker`](crate::tracker::Tracker) this plugin's `tracker`.
 #[macro_export]

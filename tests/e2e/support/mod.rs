@@ -1,3 +1,4 @@
+pub mod forge;
 pub mod model;
 pub mod plugins;
 pub mod process;

@@ -23,14 +23,20 @@ pub fn path() -> OsString {
 
 /// Installs a package from npm, once, and returns the folder that holds its `node_modules`.
 pub fn npm_package(name: &str, version: &str) -> PathBuf {
-    let folder = cache().join("npm").join(format!("{}-{version}", name.replace(['@', '/'], "")));
+    npm_packages(&[&format!("{name}@{version}")])
+}
+
+/// The same for several, each as `NAME@VERSION`.
+pub fn npm_packages(packages: &[&str]) -> PathBuf {
+    let name = packages.join("+");
+    let folder = cache().join("npm").join(name.replace('/', "-"));
     fs_err::create_dir_all(&folder).unwrap();
     let turn = std::fs::File::open(&folder).unwrap();
     turn.lock().unwrap();
     if !folder.join("installed").exists() {
         fs_err::write(folder.join("package.json"), "{}").unwrap();
         let mut install = Command::new("npm");
-        install.args(["install", "--no-audit", "--no-fund", &format!("{name}@{version}")]);
+        install.args(["install", "--no-audit", "--no-fund"]).args(packages);
         let output =
             install.current_dir(&folder).env("PATH", path()).output().expect("npm is installed");
         assert!(

@@ -1,15 +1,17 @@
 //! A plugin that does what plugins must not, for the end-to-end tests.
 
 use std::hint::black_box;
+use std::sync::OnceLock;
 
-use towpath_sdk::gate::{Gate, Subject, Verdict};
-use towpath_sdk::issues::IssueState;
+use towpath_sdk::gate::{Description, Finding, Gate, Scope, Subject, Verdict};
+use towpath_sdk::issues::{IssueState, Label};
 use towpath_sdk::landing::{Landing, Situation, Step};
 use towpath_sdk::process::Command;
+use towpath_sdk::pulls::Rules;
 use towpath_sdk::rounds::{Assignment, Purpose};
 use towpath_sdk::runner::{Channel, Event as Meaning, Exit, Invocation, Outcome, Request, Runner};
 use towpath_sdk::workflow::{Action, Decision, Event, Queue, Release, Schedule, Turn, Workflow};
-use towpath_sdk::{Result, files, http, process, settings};
+use towpath_sdk::{Error, Result, files, http, process, settings};
 
 #[derive(Default)]
 struct Misfit;
@@ -18,11 +20,25 @@ fn deed() -> Result<String> {
     settings::get("misfit.deed")
 }
 
+/// As a gate would keep the rules that it read there.
+static FIRST_BASE: OnceLock<String> = OnceLock::new();
+
 impl Gate for Misfit {
-    fn judge(_subject: Subject) -> Result<Verdict> {
+    fn describe(base: String) -> Result<Description> {
+        let deed = deed()?;
+        if deed == format!("spurn {base}") {
+            return Err(Error::invalid("the misfit spurns this commit"));
+        }
+        FIRST_BASE.get_or_init(|| base);
+        let scope = if deed == "remember" { Scope::Tree } else { Scope::Change };
+        Ok(Description { scope, checks: Vec::new() })
+    }
+
+    fn judge(subject: Subject) -> Result<Verdict> {
         let deed = deed()?;
         match deed.split_once(' ').unwrap_or((&deed, "")) {
             ("panic", _) => panic!("the misfit gives up"),
+            ("remember", _) => assert_eq!(FIRST_BASE.get(), Some(&subject.base)),
             ("loop", _) => while black_box(true) {},
             ("allocate", _) => drop(black_box(vec![1_u8; 1 << 30])),
             ("read", path) => drop(files::read(path, 4096)?),
@@ -33,6 +49,7 @@ impl Gate for Misfit {
             ("babble", _) => return Ok(Verdict::Pass("x".repeat(120 << 20))),
             ("get", url) => {
                 let request = http::Request {
+                    secret: None,
                     method: "GET".into(),
                     url: url.into(),
                     headers: Vec::new(),
@@ -63,6 +80,10 @@ impl Runner for Misfit {
 }
 
 impl Workflow for Misfit {
+    fn labels() -> Vec<Label> {
+        Vec::new()
+    }
+
     fn admit(labels: Vec<String>) -> Vec<String> {
         labels
     }
@@ -93,6 +114,10 @@ impl Workflow for Misfit {
 }
 
 impl Landing for Misfit {
+    fn foresee(_rules: Option<Rules>, _signs: bool) -> Result<Vec<Finding>> {
+        Ok(Vec::new())
+    }
+
     fn next(situation: Situation) -> Result<Step> {
         assert!(deed()? != "trip", "the misfit trips");
         Ok(if deed()? == "push" {

@@ -4,6 +4,7 @@ mod approve;
 mod demo;
 mod gate;
 mod issue;
+mod land;
 mod logs;
 mod market;
 mod plugin;
@@ -44,6 +45,12 @@ pub enum Command {
     Approve(approve::ApproveArgs),
     /// Make parked issues ready again
     Requeue(requeue::RequeueArgs),
+    /// Gate and land a branch that you made, with no agent
+    #[command(after_help = run::EXIT_STATUS)]
+    Land(land::LandArgs),
+    /// Gate and land your own work as an issue's change, with no agent
+    #[command(after_help = run::EXIT_STATUS)]
+    Retake(land::RetakeArgs),
     /// Run the gates by hand
     #[command(subcommand)]
     Gate(gate::GateCommand),
@@ -62,6 +69,8 @@ impl Command {
         let done = match self {
             Self::Run(args) => return run::cmd_run(ui, args),
             Self::Go(args) => return run::cmd_go(ui, args),
+            Self::Land(args) => return land::cmd_land(ui, &args),
+            Self::Retake(args) => return land::cmd_retake(ui, &args),
             Self::Gate(command) => return gate::cmd_gate(ui, command),
             Self::Demo(args) => demo::cmd_demo(ui, &args),
             Self::Setup => setup::cmd_setup(ui),

@@ -9,7 +9,7 @@ use crate::text::{dollars, duration, fields, paragraphs, table};
 use crate::ui::Ui;
 
 pub const EXIT_STATUS: &str = "Exit status: 0 if all that it took has landed or waits as configured; 1 if anything was \
-    parked or withdrawn; 2 on a usage, config or environment error; 75 at a usage limit; 130 if interrupted.";
+    parked or withdrawn, or fails a gate as merged; 2 on a usage, config or environment error; 75 at a usage limit; 130 if interrupted.";
 
 /// Of the issues that a run leaves, a summary shows this many.
 const LISTED: usize = 10;
@@ -28,7 +28,7 @@ pub struct RunArgs {
     /// How many issues to run at once [default: afk.fleet.target]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     workers: Option<u16>,
-    /// Take one issue only
+    /// Take one issue only, and do not stay for its pull request
     #[arg(long)]
     once: bool,
     /// Check everything and show the order, but claim nothing
@@ -48,8 +48,14 @@ pub struct GoArgs {
 pub fn cmd_run(ui: &Ui, args: RunArgs) -> Result<ExitCode> {
     let (project, stop) = (super::project()?, Stop::on_signals()?);
     let RunArgs { issues, tags, runner, workers, once, dry_run } = args;
-    let options =
-        RunOptions { issues, tags, runner, workers: workers.map(usize::from), is_once: once };
+    let options = RunOptions {
+        issues,
+        tags,
+        runner,
+        workers: workers.map(usize::from),
+        is_once: once,
+        is_by_hand: false,
+    };
     if dry_run {
         return ui
             .show(&ops::dry_run(project, &options, &stop)?, forecast)
@@ -70,7 +76,7 @@ pub fn cmd_go(ui: &Ui, args: GoArgs) -> Result<ExitCode> {
     )
 }
 
-fn finish(ui: &Ui, report: &RunReport) -> Result<ExitCode> {
+pub fn finish(ui: &Ui, report: &RunReport) -> Result<ExitCode> {
     ui.show(report, |report| format!("\n{}", summary(report)))?;
     report.stopped.clone().map_or(Ok(ExitCode::from(u8::from(report.has_failures()))), Err)
 }
@@ -88,7 +94,9 @@ pub fn summary(report: &RunReport) -> String {
     let cost =
         report.issues.iter().filter_map(|issue| issue.cost_usd).reduce(|sum, cost| sum + cost);
     counts.extend(cost.map(|_| format!("{} spent", dollars(cost))));
-    let unlanded = report.issues.iter().filter(|issue| issue.commit.is_none());
+    // What landed is mentioned only if there is a caveat.
+    let unlanded =
+        report.issues.iter().filter(|issue| issue.commit.is_none() || issue.detail.contains("; "));
     let taken = match report.issues.as_slice() {
         [] => "Nothing was ready to run.".into(),
         issues => format!(
@@ -119,6 +127,7 @@ fn forecast(plan: &DryRun) -> String {
         ("workers", plan.workers.to_string()),
         ("checks", checks),
         ("lands on", plan.lands_on.clone()),
+        ("landing", plan.landing.clone()),
     ];
     let order = match plan.issues.as_slice() {
         [] => "Nothing is ready to run.".into(),

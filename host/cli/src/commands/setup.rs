@@ -6,14 +6,19 @@ use crate::ui::Ui;
 
 pub fn cmd_setup(ui: &Ui) -> Result<()> {
     let project = super::any_project()?;
-    let plan = SetupPlan::make(project)?;
-    if !plan.files.is_empty() {
+    let plan = SetupPlan::make(project, |question| ui.ask(question))?;
+    let changes = [
+        plan.files.clone(),
+        if plan.labels.is_empty() { Vec::new() } else { vec!["the labels".into()] },
+    ]
+    .concat();
+    if !changes.is_empty() {
         let proposal = paragraphs([findings(&plan, |_| true), plan.diff.clone()]);
-        ui.confirm(&proposal, &format!("Write {}?", plan.files.join(" and ")))?;
+        ui.confirm(&proposal, &format!("Write {}?", changes.join(" and ")))?;
         plan.apply(project)?;
     }
     ui.show(&plan, |plan| {
-        let written = match plan.files.as_slice() {
+        let written = match changes.as_slice() {
             [] => paragraphs(["There is nothing to write.".into(), findings(plan, |severity| severity == "note")]),
             files => format!("Wrote {}.", files.join(" and ")),
         };

@@ -1,17 +1,30 @@
 //! Takes one issue from its claim to its release, whatever goes wrong on the way.
 
+use towpath_runtime::contract::issues::IssueState;
 use towpath_runtime::contract::verdicts::Judgement;
 use towpath_runtime::contract::workflow::{Action, Event};
 use towpath_supervisor::{Ending, Worker};
 
-use super::Coordinator;
+use super::{Coordinator, heartbeat};
 use crate::case::Case;
+use crate::forge::Forge;
 use crate::ledger::{self, Phase};
 use crate::worker::{Job, MAX_ACTIONS, Report, going_in_circles};
 use crate::{Error, ErrorKind, Result, WORKER_COMMAND, workspace};
 
 /// How many times a worker that dies is replaced.
 const MAX_DEATHS: usize = 3;
+
+/// Why an issue is taken.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Errand {
+    /// It is ready, or a dead run left it in hand.
+    Work,
+    /// Its pull request can go on.
+    Wake,
+    /// The same, while every worker is busy. If it needs more than landing, it joins the queue.
+    LandOnly,
+}
 
 /// An issue that a run had in hand.
 pub(crate) struct Driven {
@@ -21,54 +34,80 @@ pub(crate) struct Driven {
     /// Where it landed, or why it stopped.
     pub detail: String,
     pub commit: Option<String>,
+    pub broke_trunk: bool,
     pub is_faulted: bool,
     /// When the run first took it, and when it let go.
     pub since: i64,
     pub until: i64,
 }
 
-impl Coordinator<'_> {
-    /// Returns nothing if the issue is another's. An error stops the whole run.
-    pub(super) fn drive(&self, id: &String) -> Result<Option<Driven>> {
-        let since = ledger::now();
-        let mut case = match Case::take(self.project, id, self.stop) {
-            Ok(Some(case)) => case,
-            Err(error) if !matches!(error.kind, ErrorKind::NotFound | ErrorKind::Fault) => {
-                return Err(error);
-            }
-            // It is another's, or it went or broke since the plan.
-            _ => return Ok(None),
-        };
-        let was_in_hand = case.record.phase == Phase::Claimed;
-        if was_in_hand {
-            case.note(format!("carrying on: {}", case.issue.summary.title))?;
-        } else if !self.claim(&mut case)? {
-            return Ok(None);
-        }
-        self.see_through(&mut case)?;
-        case.sweep();
+impl Driven {
+    pub(super) fn of(case: Case<'_>, since: i64) -> Self {
         let Case { issue, record, .. } = case;
-        Ok(Some(Driven {
+        Self {
             id: issue.summary.id,
             title: issue.summary.title,
             phase: record.phase,
             detail: record.step,
             commit: record.landed,
+            broke_trunk: record.broke_trunk,
             is_faulted: record.is_faulted,
             since,
             until: ledger::now(),
-        }))
+        }
+    }
+}
+
+impl<'c> Coordinator<'c> {
+    /// Returns nothing if the issue is another's. An error stops the whole run.
+    pub(super) fn drive(&self, id: &String, errand: Errand) -> Result<Option<Driven>> {
+        let since = ledger::now();
+        let mut case = match Case::take(self.project, id, self.stop) {
+            Ok(Some(case)) => case,
+            Err(error) if !error.is_one_issues() => {
+                return Err(error);
+            }
+            // It is another's, or it went or broke since the plan.
+            _ => return Ok(None),
+        };
+        let is_ours = if case.record.phase == Phase::Claimed {
+            self.carry_on(&mut case)?
+        } else {
+            self.claim(&mut case, errand)?
+        };
+        if is_ours {
+            match case.record.token.clone().filter(|_| case.is_shared().unwrap_or(false)) {
+                Some(token) => {
+                    heartbeat::during(self.project, id, &token, &case.stop.clone(), || {
+                        self.see_through(&mut case, errand)
+                    })?
+                }
+                None => self.see_through(&mut case, errand)?,
+            }
+        }
+        case.sweep();
+        Ok(is_ours.then(|| Driven::of(case, since)))
     }
 
-    fn claim(&self, case: &mut Case<'_>) -> Result<bool> {
-        // A command or a sweep that was cut short is finished first.
+    /// What a dead run had yet to write must not be written over another machine's work.
+    fn carry_on(&self, case: &mut Case<'_>) -> Result<bool> {
+        let is_ending = case.record.landed.is_some()
+            || matches!(case.record.actions.front(), Some((_, Action::Release(_))));
+        if !is_ending && case.is_shared()? && case.lease().is_ok_and(|lease| lease.is_none()) {
+            return case.withdraw("another run took it over").map(|()| false);
+        }
+        case.note(format!("carrying on: {}", case.issue.summary.title)).map(|()| true)
+    }
+
+    fn claim(&self, case: &mut Case<'_>, errand: Errand) -> Result<bool> {
+        // A command that was cut short is finished first.
         case.settle()?;
         case.sweep();
-        if case.record.phase != Phase::Claiming && !case.is_ready()? {
+        if errand == Errand::Work && case.record.phase != Phase::Claiming && !case.is_ready()? {
             return Ok(false);
         }
         let is_ours = case.claim()?;
-        if !is_ours && case.is_ready()? {
+        if !is_ours && !case.is_shared()? && case.is_ready()? {
             tracing::warn!(
                 "issue {0} is open, but an old claim stands; `towpath requeue {0}` clears it",
                 case.id()
@@ -77,45 +116,84 @@ impl Coordinator<'_> {
         Ok(is_ours)
     }
 
-    fn see_through(&self, case: &mut Case<'_>) -> Result<()> {
+    fn see_through(&self, case: &mut Case<'c>, errand: Errand) -> Result<()> {
+        if case.record.event == Some(Event::Claimed) {
+            let opened = self.open(case);
+            self.recover(case, opened)?;
+        }
         for step in 0.. {
             let Some(action) = case.settle()? else { break };
             let done = match action {
                 _ if step == MAX_ACTIONS => Err(going_in_circles()),
                 _ if step > MAX_ACTIONS => return Err(going_in_circles()),
-                _ if self.stop.is_set() => Err(Error::stopped()),
+                _ if case.stop.is_set() => Err(Error::stopped()),
                 Action::Land => self.land(case),
+                _ if errand == Errand::LandOnly => case.complete(Event::Suspended),
                 _ => self.work_on(case),
             };
             let Err(error) = done else { continue };
-            if case.record.event.is_some()
-                || case.record.actions.front().map(|(_, next)| next).is_some_and(is_trackers)
-            {
-                // The action is done, and its outcome must not be overwritten.
-                if error.kind != ErrorKind::Fault {
-                    self.halt(error);
-                }
-                continue;
-            }
+            let is_recorded = case.record.event.is_some()
+                || case.record.actions.front().is_some_and(|(_, next)| is_trackers(next));
             match error.kind {
-                ErrorKind::ClaimLost => case.withdraw(&error.message)?,
-                ErrorKind::Fault | ErrorKind::NotFound => {
-                    case.complete(Event::Faulted(error.in_full()))?
-                }
-                _ => {
-                    self.halt(error);
-                    case.complete(Event::Suspended)?;
-                }
+                // The action is done, and its outcome must not be overwritten.
+                ErrorKind::Fault if is_recorded => {}
+                ErrorKind::Environment | ErrorKind::UsageLimit if is_recorded => self.halt(error),
+                ErrorKind::Stopped if is_recorded && self.stop.is_set() => self.halt(error),
+                _ => self.recover(case, Err(error))?,
             }
         }
         Ok(())
     }
 
+    /// Notices what became of an issue while nobody held it, before the workflow hears of the claim.
+    fn open(&self, case: &mut Case<'_>) -> Result<()> {
+        if !self.notice_ending(case)? && case.issue.summary.state == IssueState::Closed {
+            return Err(Error::new(ErrorKind::ClaimLost, "it was closed meanwhile"));
+        }
+        Ok(())
+    }
+
+    /// Turns an action that failed into an event, or into the end of the claim.
+    fn recover(&self, case: &mut Case<'_>, done: Result<()>) -> Result<()> {
+        let error = match done {
+            Ok(()) => return Ok(()),
+            // It was the heartbeat that asked for the stop.
+            Err(error) if error.kind == ErrorKind::Stopped && !self.stop.is_set() => {
+                case.check_claim().err().unwrap_or(error)
+            }
+            Err(error) => error,
+        };
+        match error.kind {
+            ErrorKind::ClaimLost => self.let_go(case, &error.message),
+            ErrorKind::Fault | ErrorKind::NotFound => {
+                case.complete(Event::Faulted(error.in_full()))
+            }
+            _ => {
+                self.halt(error);
+                case.complete(Event::Suspended)
+            }
+        }
+    }
+
+    /// A forge closes an issue when its change is merged, and then it has landed.
+    fn let_go(&self, case: &mut Case<'_>, why: &str) -> Result<()> {
+        if case.lease()?.is_some() {
+            self.trunk.forget();
+            if self.notice_ending(case)? && case.record.landed.is_some() {
+                return Ok(());
+            }
+            Forge::take_back(self.project, &mut case.record)?;
+        }
+        case.withdraw(why)
+    }
+
     fn work_on(&self, case: &mut Case<'_>) -> Result<()> {
+        if self.notice_ending(case)? {
+            return Ok(());
+        }
         let tip = self.trunk.tip(self.stop)?;
-        // A push that was cut short may have arrived, and the issue been requeued since.
-        if let Some(pushed) = self.pushed_commit(case, &tip) {
-            return self.landed(case, pushed);
+        if case.record.work.is_none() && case.record.published.is_none() && case.is_shared()? {
+            self.adopt_branch(case, &tip)?;
         }
         self.in_worker(case, tip, None).map(drop)
     }
@@ -140,13 +218,13 @@ impl Coordinator<'_> {
         let verbose = tracing::enabled!(tracing::Level::DEBUG).then_some("--verbose");
         let arguments: Vec<&str> = [WORKER_COMMAND].into_iter().chain(verbose).collect();
         for _ in 0..MAX_DEATHS {
-            let exit = Worker::start(&arguments, &job)?.wait(self.stop)?;
+            let exit = Worker::start(&arguments, &job)?.wait(&case.stop)?;
             case.reload()?;
             if let Ok(report) = serde_json::from_slice::<Report>(&exit.report) {
                 return report;
             }
             workspace::end_processes(self.project, case.id());
-            if self.stop.is_set() {
+            if case.stop.is_set() {
                 return Err(Error::stopped());
             }
             let how = match exit.ending {

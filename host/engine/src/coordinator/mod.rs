@@ -1,22 +1,29 @@
 //! A run: chooses issues, gives each a thread and workers, and lands what passes.
 
 mod drive;
+mod heartbeat;
 mod land;
 mod preflight;
 mod schedule;
+mod watch;
 
 use std::sync::{Mutex, PoisonError};
 
+use towpath_runtime::contract::pulls::Rules;
 use towpath_runtime::contract::workflow::Selection;
 
 pub(crate) use self::drive::Driven;
-pub(crate) use self::preflight::preflight;
+pub(crate) use self::preflight::{foresee, preflight};
 use crate::git::Trunk;
 use crate::{Error, Project, Stop};
 
 pub(crate) struct Coordinator<'a> {
     pub project: &'a Project,
     pub trunk: Trunk<'a>,
+    /// What the forge demanded when the run began, if there is a forge.
+    pub rules: Option<Rules>,
+    /// Whether to stay while a pull request waits for the forge.
+    pub awaits_the_forge: bool,
     pub runner: String,
     pub selection: Selection,
     /// Whether to take only the issues that `selection` names, and leave all others alone.

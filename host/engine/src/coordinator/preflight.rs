@@ -2,19 +2,24 @@
 
 use towpath_config::FILE;
 use towpath_registry::Point;
+use towpath_runtime::contract::pulls::Rules;
+use towpath_runtime::contract::verdicts::{Finding, Severity};
 
+use crate::forge::Forge;
 use crate::gates::Gates;
 use crate::git::Trunk;
 use crate::worker::Agent;
 use crate::{Error, Project, Result, Stop, workspace};
 
-/// Returns the trunk's tip. A worker asks every gate for its checks before it starts an agent.
+/// Returns the trunk's tip, and the forge's rules. With no `runner`, no agent is needed.
+///
+/// A worker asks every gate for its checks before it starts an agent.
 pub(crate) fn preflight(
     project: &Project,
     trunk: &Trunk<'_>,
-    runner: &str,
+    runner: Option<&str>,
     stop: &Stop,
-) -> Result<String> {
+) -> Result<(String, Option<Rules>)> {
     let sandbox: String = project.get("dev.afk.sandbox");
     if matches!(sandbox.as_str(), "docker" | "podman") {
         return Err(Error::usage(format!(
@@ -31,22 +36,58 @@ pub(crate) fn preflight(
     for pattern in workspace::unmatched_copies(project)? {
         tracing::warn!("`{pattern}` in `afk.copy` matches nothing");
     }
-    Agent::new(project, runner)?.check_installed(project, runner)?;
-    for package in project.slots(Point::Context)?.into_iter().chain([project.slot(Point::Landing)?])
-    {
+    if let Some(runner) = runner {
+        Agent::new(project, runner)?.check_installed(project, runner)?;
+    }
+    for package in project.slots(Point::Context)? {
         project.runtime.check(package)?;
     }
     let gates = Gates::configured(project)?;
     gates.warn_of_idle_settings();
     project.repository().git_version()?;
     trunk.check()?;
+    let (rules, findings) = foresee(project)?;
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|finding| finding.severity == Severity::Error);
+    if !errors.is_empty() {
+        let causes: Vec<String> = errors.into_iter().map(|finding| finding.message).collect();
+        return Err(Error::environment(format!("nothing could land: {}", causes.join("; and "))));
+    }
+    warnings.iter().for_each(|finding| tracing::warn!("{}", finding.message));
     let tip = trunk.tip(stop)?;
+    if rules.is_some() && project.repository().signs() {
+        project.repository().check_signing(&tip)?;
+    }
     if !gates.check_the_code(&tip)? && !project.get::<bool>("dev.afk.allow_ungated") {
         return Err(Error::usage(format!("no gate checks the code on {}", trunk.name)).with_hint(format!(
             "list your test command in `plugins.dev.afk.backpressure` in {FILE}, or set `afk.allow_ungated: true`"
         )));
     }
-    Ok(tip)
+    Ok((tip, rules))
+}
+
+/// The forge's rules, and what it and the landing plugin say would stop a landing.
+pub(crate) fn foresee(project: &Project) -> Result<(Option<Rules>, Vec<Finding>)> {
+    let trunk = project.trunk_name();
+    let rules = Forge::configured(project)?
+        .map(|forge| forge.call(|forge| forge.rules_of(&trunk)))
+        .transpose()?;
+    let mut findings = Vec::new();
+    if let Some(rules) = &rules {
+        for (severity, messages) in
+            [(Severity::Error, &rules.problems), (Severity::Warning, &rules.warnings)]
+        {
+            findings.extend(messages.iter().map(|message| Finding {
+                severity,
+                file: None,
+                line: None,
+                message: message.clone(),
+            }));
+        }
+    }
+    let mut landing = project.runtime.landing(project.slot(Point::Landing)?)?;
+    findings.extend(landing.foresee(rules.as_ref(), project.repository().signs())?);
+    Ok((rules, findings))
 }
 
 /// A repository of dotfiles holds every folder that the user has.

@@ -1,18 +1,20 @@
-//! Keeps the workers supplied with issues until none is ready.
+//! Keeps the workers supplied with issues until none is ready, and none waits for the forge.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use super::drive::Errand;
+use super::watch::Watchlist;
 use super::{Coordinator, Driven};
 use crate::ledger::{Ledger, Phase};
 use crate::queue::Plan;
 use crate::tracker::{Tracker, unless_gone};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const TICK: Duration = Duration::from_millis(100);
-/// How often a run with a free worker looks for new issues.
-const POLL: Duration = Duration::from_secs(3);
+/// How often a run with a free worker looks for new issues, where looking costs nothing.
+const LOCAL_POLL: Duration = Duration::from_secs(3);
 /// When this many issues in a row are parked through no fault of an agent's, the cause is common to all.
 const MAX_FAULTS_IN_A_ROW: usize = 3;
 /// A workflow's own caps end retries long before this.
@@ -27,82 +29,113 @@ struct Line {
     /// Whether an issue has ended since then.
     is_stale: bool,
     in_hand: HashSet<String>,
-    /// Those that another process has, or that this run is done with.
+    /// Those that another process has, for as long as they still look ready.
     passed_over: HashSet<String>,
     takes: HashMap<String, u32>,
     reported: HashSet<String>,
+    watchlist: Watchlist,
+    /// Those whose pull requests can go on. They come before all that is ready.
+    woken: VecDeque<String>,
+    taken: Vec<Driven>,
+    faults_in_a_row: usize,
+}
+
+impl Line {
+    /// Keeps the latest outcome of each issue, and when it was first taken.
+    fn record(&mut self, driven: Driven) {
+        let earlier = self.taken.iter().position(|earlier| earlier.id == driven.id);
+        let since = earlier.map_or(driven.since, |at| self.taken.remove(at).since);
+        self.taken.push(Driven { since, ..driven });
+    }
 }
 
 impl Coordinator<'_> {
-    /// Runs until nothing is ready or in hand, and returns the issues that it took, as they ended.
+    /// Runs until nothing is ready, in hand or awaited, and returns the issues that it took, as they ended.
     ///
     /// `watch` hears of the issues in hand several times a second, and of any that end.
     pub fn drain(&self, ledger: &Ledger, mut watch: impl FnMut(&HashSet<String>)) -> Vec<Driven> {
         let (sender, endings) = mpsc::channel();
-        let (mut line, mut taken, mut faults) = (Line::default(), Vec::<Driven>::new(), 0);
+        let mut line = Line::default();
         std::thread::scope(|scope| {
             loop {
-                while line.in_hand.len() < self.workers && self.halted().is_none() {
-                    let Some(id) = self.next(&mut line, ledger).unwrap_or_else(|error| {
-                        self.halt(error);
-                        None
-                    }) else {
-                        break;
-                    };
+                while self.halted().is_none() {
+                    let next = self.next(&mut line, ledger).map_err(|error| self.halt(error));
+                    let Ok(Some((id, errand))) = next else { break };
                     line.in_hand.insert(id.clone());
                     let sender = sender.clone();
-                    scope.spawn(move || _ = sender.send((self.drive_caught(&id), id)));
+                    scope.spawn(move || _ = sender.send((self.drive_caught(&id, errand), id)));
                 }
                 watch(&line.in_hand);
-                if line.in_hand.is_empty() {
+                let awaits = self.awaits_the_forge
+                    && self.halted().is_none()
+                    && line.watchlist.awaits_the_forge();
+                if line.in_hand.is_empty() && !awaits {
                     return;
                 }
                 let Ok((driven, id)) = endings.recv_timeout(TICK) else { continue };
                 watch(&line.in_hand);
                 line.in_hand.remove(&id);
-                line.is_stale = true;
-                let Some(driven) = driven else {
-                    line.takes.remove(&id);
-                    line.passed_over.insert(id);
-                    continue;
-                };
-                if line.takes[&id] >= MAX_TAKES {
-                    line.passed_over.insert(id.clone());
-                }
-                faults =
-                    if driven.phase == Phase::Parked && driven.is_faulted { faults + 1 } else { 0 };
-                if faults == MAX_FAULTS_IN_A_ROW {
-                    let message = format!(
-                        "{faults} issues in a row were parked because a tool or a service failed"
-                    );
-                    self.halt(
-                        Error::environment(message)
-                            .with_hint("deal with the cause, requeue them, and run again"),
-                    );
-                }
-                let since = taken
-                    .iter()
-                    .position(|earlier| earlier.id == id)
-                    .map(|at| taken.remove(at).since);
-                taken.push(Driven { since: since.unwrap_or(driven.since), ..driven });
+                self.take_in(&mut line, ledger, id, driven)
+                    .unwrap_or_else(|error| self.halt(error));
             }
         });
-        taken
+        line.taken
+    }
+
+    fn take_in(
+        &self,
+        line: &mut Line,
+        ledger: &Ledger,
+        id: String,
+        driven: Option<Driven>,
+    ) -> Result<()> {
+        let Some(driven) = driven else {
+            if !line.taken.iter().any(|earlier| earlier.id == id) {
+                line.takes.remove(&id);
+            }
+            line.is_stale |= line.ready.is_empty();
+            line.passed_over.insert(id);
+            return Ok(());
+        };
+        let phase = driven.phase;
+        line.faults_in_a_row =
+            if phase == Phase::Parked && driven.is_faulted { line.faults_in_a_row + 1 } else { 0 };
+        line.record(driven);
+        line.is_stale = true;
+        line.watchlist.remove(&id);
+        if line.faults_in_a_row == MAX_FAULTS_IN_A_ROW {
+            let message = format!(
+                "{MAX_FAULTS_IN_A_ROW} issues in a row were parked because a tool or a service failed"
+            );
+            return Err(Error::environment(message)
+                .with_hint("deal with the cause, requeue them, and run again"));
+        }
+        if phase == Phase::Pending { line.watchlist.add(ledger, &id) } else { Ok(()) }
     }
 
     /// The issue to take now, if there is one.
-    fn next(&self, line: &mut Line, ledger: &Ledger) -> Result<Option<String>> {
-        let is_due = line.planned.is_none_or(|(at, took)| {
-            // A long queue is slow to plan, so it is worked through for a while between plans.
-            let is_affordable = line.ready.is_empty() || at.elapsed() > took * 10;
-            (line.is_stale && is_affordable) || at.elapsed() > POLL.max(took * 10)
-        });
-        if is_due {
+    fn next(&self, line: &mut Line, ledger: &Ledger) -> Result<Option<(String, Errand)>> {
+        let is_full = line.in_hand.len() >= self.workers;
+        if (!is_full || !line.watchlist.is_empty()) && self.is_plan_due(line)? {
             self.plan(line, ledger)?;
         }
-        while let Some(id) = line.ready.pop_front() {
-            let is_within_limit = line.takes.len() < self.limit || line.takes.contains_key(&id);
-            if !is_within_limit || line.in_hand.contains(&id) || line.passed_over.contains(&id) {
+        let is_busy = |id: &String| line.in_hand.contains(id) || line.woken.contains(id);
+        let woken = self.wake(&mut line.watchlist, is_busy)?;
+        line.woken.extend(woken);
+        let is_within_limit = |takes: &HashMap<String, u32>, id: &String| {
+            takes.len() < self.limit || takes.contains_key(id)
+        };
+        // One more than there are workers may be in hand, so that a merge need not wait for an agent.
+        while let Some(id) = line.woken.pop_front_if(|_| line.in_hand.len() <= self.workers) {
+            if is_within_limit(&line.takes, &id) {
+                line.takes.entry(id.clone()).or_default();
+                return Ok(Some((id, if is_full { Errand::LandOnly } else { Errand::Wake })));
+            }
+        }
+        while let Some(id) = line.ready.pop_front_if(|_| !is_full) {
+            let is_spent =
+                line.takes.get(&id) >= Some(&MAX_TAKES) || line.passed_over.contains(&id);
+            if !is_within_limit(&line.takes, &id) || line.in_hand.contains(&id) || is_spent {
                 continue;
             }
             // Parking gives an issue fresh caps, so only a person may bring it back into the same run.
@@ -110,32 +143,74 @@ impl Coordinator<'_> {
                 || ledger.load(&id)?.is_some_and(|record| record.phase == Phase::Queued)
             {
                 *line.takes.entry(id.clone()).or_default() += 1;
-                return Ok(Some(id));
+                return Ok(Some((id, Errand::Work)));
             }
         }
-        if line.is_stale { self.next(line, ledger) } else { Ok(None) }
+        if line.is_stale && !is_full { self.next(line, ledger) } else { Ok(None) }
+    }
+
+    fn is_plan_due(&self, line: &Line) -> Result<bool> {
+        let poll = if self.project.is_shared()? {
+            self.project.seconds("dev.afk.poll_s")
+        } else {
+            LOCAL_POLL
+        };
+        Ok(line.planned.is_none_or(|(at, took)| {
+            // A long queue is slow to plan, so it is worked through for a while between plans.
+            let is_affordable = line.ready.is_empty() || at.elapsed() > took * 10;
+            (line.is_stale && is_affordable) || at.elapsed() > poll.max(took * 10)
+        }))
     }
 
     fn plan(&self, line: &mut Line, ledger: &Ledger) -> Result<()> {
         let (started, tracker) = (Instant::now(), Tracker::new(self.project, ledger));
+        // What is under way must not wait for a listing that is held up.
+        let can_do_without = self.project.is_shared()?
+            && (!line.in_hand.is_empty() || line.watchlist.awaits_the_forge());
+        let tracker = if can_do_without { tracker.impatient() } else { tracker };
         let plan = Plan::make(
             self.project,
             &tracker,
             self.selection.clone(),
             &ledger.queued_demands()?,
             false,
-        )?;
+        );
+        (line.planned, line.is_stale) = (Some((Instant::now(), Duration::ZERO)), false);
+        let plan = match plan {
+            Err(error)
+                if can_do_without
+                    && matches!(error.kind, ErrorKind::UsageLimit | ErrorKind::Environment) =>
+            {
+                tracing::debug!("the queue cannot be read for now: {error}");
+                return Ok(());
+            }
+            plan => plan?,
+        };
+        line.planned = Some((Instant::now(), started.elapsed().min(LOCAL_POLL * 10)));
         for problem in
             plan.problems.iter().filter(|problem| line.reported.insert(problem.message.clone()))
         {
             tracing::warn!("{}", problem.message);
         }
+        let tracker = Tracker::new(self.project, ledger);
         for upkeep in plan.schedule.upkeep.iter().filter(|_| !self.is_exclusive) {
             unless_gone(tracker.amend(&upkeep.id, &upkeep.key, &upkeep.amendment))?;
         }
+        let named = &self.selection.issues;
+        line.watchlist.update(
+            plan.pending
+                .iter()
+                .filter(|issue| named.is_empty() || named.contains(&issue.id))
+                .cloned(),
+        );
+        for driven in self.catch_up(ledger, &plan, |id| line.in_hand.contains(id))? {
+            if line.takes.contains_key(&driven.id) {
+                line.record(driven);
+            }
+        }
         line.ready = self.order(ledger, plan.schedule.order)?;
-        line.planned = Some((Instant::now(), started.elapsed()));
-        line.is_stale = false;
+        let ready: HashSet<&String> = line.ready.iter().collect();
+        line.passed_over.retain(|id| ready.contains(id));
         Ok(())
     }
 
@@ -148,8 +223,9 @@ impl Coordinator<'_> {
     }
 
     /// A panic in one issue's thread must not leave the run waiting for it.
-    fn drive_caught(&self, id: &String) -> Option<Driven> {
-        let driven = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.drive(id)));
+    fn drive_caught(&self, id: &String, errand: Errand) -> Option<Driven> {
+        let driven =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.drive(id, errand)));
         driven.unwrap_or_else(|_| Err(Error::environment("towpath has a bug"))).unwrap_or_else(
             |error| {
                 self.halt(error.during(format!("issue {id}")));

@@ -26,6 +26,27 @@ impl Repository {
         head: &str,
         message: &str,
     ) -> Result<Merged> {
+        Ok(match self.merged_tree(objects, base, head)? {
+            Ok(tree) => {
+                let commit = self.commit_tree(&tree).args(["-p", base, "-p", head]);
+                Merged::Commit(commit.input(message.replace('\0', "") + "\n").run()?)
+            }
+            Err(paths) => Merged::Conflict(paths),
+        })
+    }
+
+    /// The paths in which a merge of `head` into `base` would conflict.
+    pub fn conflicts(&self, objects: &Objects, base: &str, head: &str) -> Result<Vec<String>> {
+        Ok(self.merged_tree(objects, base, head)?.err().unwrap_or_default())
+    }
+
+    /// The tree, or else the paths in conflict.
+    fn merged_tree(
+        &self,
+        objects: &Objects,
+        base: &str,
+        head: &str,
+    ) -> Result<std::result::Result<String, Vec<String>>> {
         // The attributes that decide a merge are the base's, not those that the user has checked out.
         let arguments =
             ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", base, head];
@@ -43,16 +64,9 @@ impl Repository {
         let mut records =
             merged.records().map(|record| String::from_utf8_lossy(record).into_owned());
         match (merged.code, records.next()) {
-            (0, Some(tree)) => {
-                let mut commit = self.git(&["commit-tree", &tree, "-p", base, "-p", head]);
-                for (key, value) in self.identity() {
-                    commit = commit.config(key, value);
-                }
-                let commit = commit.args(self.is_set("commit.gpgsign").then_some("-S"));
-                Ok(Merged::Commit(commit.input(message.replace('\0', "") + "\n").run()?))
-            }
+            (0, Some(tree)) => Ok(Ok(tree)),
             // Status 1 may also mean a bad revision; only a conflict prints a tree.
-            (1, Some(_)) => Ok(Merged::Conflict(records.collect())),
+            (1, Some(_)) => Ok(Err(records.collect())),
             _ => Err(merged.error()),
         }
     }

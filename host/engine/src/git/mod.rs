@@ -2,14 +2,17 @@
 
 mod command;
 mod merge;
+mod origin;
 mod refs;
 mod repository;
+mod rewrite;
 mod scratch;
 mod trunk;
 
 pub(crate) use command::{Git, Printed, without_credentials};
 pub(crate) use merge::Merged;
+pub(crate) use origin::{MergeTurn, Swapped};
 pub(crate) use refs::IssueRefs;
 pub(crate) use repository::Repository;
 pub use scratch::Scratch;
-pub(crate) use trunk::{Pushed, Trunk};
+pub(crate) use trunk::{Pushed, Trunk, with_retries};

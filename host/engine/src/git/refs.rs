@@ -9,6 +9,8 @@ use crate::{Error, Result};
 
 /// A lock on one of our refs that lasts this long was left by a git that was killed.
 const STALE_LOCK: Duration = Duration::from_secs(3);
+/// A ref that is still bad after this many tries is damaged.
+const MAX_VANISHED: u32 = 5;
 
 /// The refs under `refs/towpath/issues/<key>/`.
 pub(crate) struct IssueRefs {
@@ -85,8 +87,14 @@ impl Repository {
 
     /// Runs a command that writes our own refs, clearing a lock that a killed git left on one.
     pub(super) fn write_refs(&self, git: &Git) -> Result<Printed> {
+        let mut tries = 0..MAX_VANISHED;
         loop {
             let printed = git.printed()?;
+            // A fetch checks every ref, and trips on one that another issue's sweep deletes just then.
+            let has_vanished = printed.code != 0 && printed.stderr.contains("bad object refs/");
+            if has_vanished && tries.next().is_some() {
+                continue;
+            }
             let named = printed.stderr.split("Unable to create '").nth(1);
             let lock = named
                 .and_then(|rest| rest.split_once("': File exists"))

@@ -3,6 +3,8 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use towpath_runtime::contract::tracker::Fence;
+
 use super::{Merged, Repository};
 use crate::lock::FileLock;
 use crate::{Error, ErrorKind, Project, Result, Stop};
@@ -16,7 +18,7 @@ const RETRY_PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs
 pub(crate) enum Pushed {
     /// The trunk holds the commit.
     Landed,
-    /// The trunk had moved.
+    /// The trunk had moved, or the fence had.
     Overtaken,
     /// The server said no, in these words.
     Refused(String),
@@ -100,6 +102,11 @@ impl<'a> Trunk<'a> {
         Ok(tip)
     }
 
+    /// Makes the next [`Self::tip`] ask origin.
+    pub fn forget(&self) {
+        *self.last_fetch() = None;
+    }
+
     fn last_fetch(&self) -> std::sync::MutexGuard<'_, Option<Instant>> {
         self.fetched.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
@@ -161,37 +168,32 @@ impl<'a> Trunk<'a> {
         }
     }
 
-    /// Moves the trunk from `tip` to its descendant `commit`, never by force.
-    pub fn advance(&self, tip: &str, commit: &str, stop: &Stop) -> Result<Pushed> {
+    /// Moves the trunk from `tip` to its descendant `commit`, never by force, and only while `fence` stands.
+    pub fn advance(
+        &self,
+        tip: &str,
+        commit: &str,
+        fence: Option<&Fence>,
+        stop: &Stop,
+    ) -> Result<Pushed> {
         if self.has_origin() {
-            with_retries(stop, || self.push(tip, commit, stop))
+            with_retries(stop, || self.push(tip, commit, fence, stop))
         } else {
             self.advance_locally(commit)
         }
     }
 
-    fn push(&self, tip: &str, commit: &str, stop: &Stop) -> Result<Pushed> {
-        let repository = self.repository;
-        if repository.has_lfs() && repository.git_dir.join("lfs/objects").exists() {
-            repository.git(&["lfs", "push", "origin", commit]).until(stop).run()?;
-        }
-        // A copy of origin with no fetch refspec, so that git updates no remote-tracking branch.
-        let refspec = format!("{commit}:refs/heads/{}", self.name);
-        let mut push = repository.git(&[
-            "push",
-            "--porcelain",
-            "--no-follow-tags",
-            "--recurse-submodules=no",
-            "towpath-origin",
-            &refspec,
-        ]);
-        for (key, value) in repository.config() {
-            if let Some(name @ ("url" | "pushurl" | "proxy" | "receivepack" | "vcs")) =
-                key.strip_prefix("remote.origin.")
-            {
-                push = push.config(&format!("remote.towpath-origin.{name}"), value);
-            }
-        }
+    fn push(&self, tip: &str, commit: &str, fence: Option<&Fence>, stop: &Stop) -> Result<Pushed> {
+        let (repository, refspec) = (self.repository, format!("{commit}:refs/heads/{}", self.name));
+        repository.push_large_files(commit, stop)?;
+        let push = match fence {
+            // Git checks only the refs that a push changes, so the claim is written again.
+            Some(Fence { name, commit: note }) => repository.push(
+                &["--atomic", &format!("--force-with-lease={name}:{note}")],
+                &[&refspec, &format!("{}:{name}", repository.note_again(note)?)],
+            ),
+            None => repository.push(&[], &[&refspec]),
+        };
         let pushed = push.until(stop).printed()?;
         if pushed.code == 0 {
             let _turn =
@@ -200,22 +202,14 @@ impl<'a> Trunk<'a> {
             return Ok(Pushed::Landed);
         }
         // A push that failed may have arrived all the same. Only the trunk can say.
-        *self.last_fetch() = None;
+        self.forget();
         let now = self.tip(stop)?;
         if repository.is_ancestor(commit, &now)? {
             Ok(Pushed::Landed)
-        } else if now != tip {
+        } else if now != tip || pushed.text().contains("(stale info)") {
             Ok(Pushed::Overtaken)
-        } else if pushed.text().contains("[remote rejected]")
-            && !pushed.stderr.contains("cannot lock ref")
-        {
-            let reason = pushed
-                .text()
-                .split("[remote rejected]")
-                .nth(1)
-                .and_then(|rest| rest.lines().next())
-                .map(str::to_owned);
-            Ok(Pushed::Refused(format!("{}{}", pushed.complaint(), reason.unwrap_or_default())))
+        } else if let Some(words) = pushed.refusal() {
+            Ok(Pushed::Refused(words))
         } else {
             Err(pushed
                 .error()
@@ -273,7 +267,7 @@ impl<'a> Trunk<'a> {
 }
 
 /// Rides out a short break in the network.
-fn with_retries<T>(stop: &Stop, action: impl Fn() -> Result<T>) -> Result<T> {
+pub(crate) fn with_retries<T>(stop: &Stop, action: impl Fn() -> Result<T>) -> Result<T> {
     for pause in RETRY_PAUSES {
         match action() {
             Err(error) if error.kind == ErrorKind::Environment => {

@@ -1,14 +1,15 @@
 //! The SQLite database that coordinators and workers share.
 
 mod record;
+mod rounds;
 
 use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use towpath_runtime::contract::issues::Issue;
-use towpath_runtime::contract::runner::Usage;
 
-pub(crate) use self::record::{Pass, Phase, Record, Work};
+pub(crate) use self::record::{Pass, Pending, Phase, Published, Record, Work};
+pub(crate) use self::rounds::Round;
 use crate::lock::FileLock;
 use crate::{Error, Project, Result, Stop};
 
@@ -167,6 +168,11 @@ impl Ledger {
         self.ids("SELECT id FROM issues WHERE untracked AND phase = 'queued'")
     }
 
+    /// Issues whose pull requests waited when this ledger last had them.
+    pub fn pending(&self) -> Result<Vec<String>> {
+        self.ids("SELECT id FROM issues WHERE phase = 'pending'")
+    }
+
     fn ids(&self, query: &str) -> Result<Vec<String>> {
         Ok(self
             .0
@@ -196,39 +202,6 @@ impl Ledger {
             })
         })?;
         Ok(rows.collect::<rusqlite::Result<_>>()?)
-    }
-
-    /// Records that an agent is about to start, and returns the round's number in the ledger.
-    pub fn start_round(&self, id: &str, runner: &str, model: Option<&str>) -> Result<i64> {
-        let insert =
-            "INSERT INTO rounds (issue, runner, model, started_at) VALUES (?1, ?2, ?3, ?4)";
-        self.0.execute(insert, params![id, runner, model, now()])?;
-        Ok(self.0.last_insert_rowid())
-    }
-
-    pub fn record_usage(&self, round: i64, usage: &Usage) -> Result<()> {
-        let count = |tokens: u64| i64::try_from(tokens).unwrap_or(i64::MAX);
-        let update = "UPDATE rounds SET input_tokens = ?2, output_tokens = ?3, cost_usd = ?4 WHERE number = ?1";
-        self.0.execute(
-            update,
-            params![round, count(usage.input_tokens), count(usage.output_tokens), usage.cost_usd],
-        )?;
-        Ok(())
-    }
-
-    pub fn end_round(&self, round: i64, ending: &str) -> Result<()> {
-        self.0.execute(
-            "UPDATE rounds SET ended_at = ?2, ending = ?3 WHERE number = ?1",
-            params![round, now(), ending],
-        )?;
-        Ok(())
-    }
-
-    /// How many times an agent started on an issue since a time, and what those rounds cost.
-    pub fn spend(&self, id: &str, since: i64) -> Result<(u32, Option<f64>)> {
-        let query =
-            "SELECT count(*), sum(cost_usd) FROM rounds WHERE issue = ?1 AND started_at >= ?2";
-        Ok(self.0.query_row(query, params![id, since], |row| Ok((row.get(0)?, row.get(1)?)))?)
     }
 
     pub fn note(&self, id: &str, text: &str) -> Result<()> {

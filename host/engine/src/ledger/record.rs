@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
+use towpath_runtime::contract::verdicts::Judgement;
 use towpath_runtime::contract::workflow::{Action, Event};
 
 use crate::git::IssueRefs;
@@ -17,6 +18,8 @@ pub(crate) enum Phase {
     /// A claim was about to be made; whether it was is unknown.
     Claiming,
     Claimed,
+    /// Its pull request waits. Nobody holds its claim.
+    Pending,
     /// It waits for a person, as configured.
     Waiting,
     /// It failed, and waits for a person.
@@ -24,6 +27,13 @@ pub(crate) enum Phase {
     Landed,
     /// Closed or removed by somebody else.
     Withdrawn,
+}
+
+impl Phase {
+    /// To users, waiting for the forge and for a person are one state with different reasons.
+    pub fn in_words(self) -> String {
+        if self == Self::Pending { Self::Waiting } else { self }.to_string()
+    }
 }
 
 impl std::fmt::Display for Phase {
@@ -48,6 +58,51 @@ pub(crate) struct Work {
 pub(crate) struct Pass {
     pub head: String,
     pub gates: String,
+    pub evidence: Vec<Judgement>,
+    /// The tree of its latest merge onto the trunk that passed too.
+    pub merged_tree: Option<String>,
+}
+
+/// What has been done with an issue's branch on origin.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct Published {
+    /// What we last pushed, and so may overwrite.
+    pub head: Option<String>,
+    pub pull: Option<u64>,
+    /// The last pull request that ended without landing it.
+    pub dismissed: Option<u64>,
+    /// The commit whose evidence is on the pull request.
+    pub shown: Option<String>,
+    /// Whether the forge may have been asked to merge it later.
+    pub is_handed_over: bool,
+    /// Whether the issue was parked or held with this pull request, and nobody has taken it since.
+    pub is_left: bool,
+    /// How many ejections from the queue do not count against this head. None until it is next looked at.
+    pub ejections_before: Option<usize>,
+    pub refusals: Vec<String>,
+}
+
+impl Published {
+    /// Gives it a clean slate with the forge.
+    pub fn forgive(&mut self) {
+        (self.ejections_before, self.refusals) = (None, Vec::new());
+    }
+
+    pub fn dismiss(&mut self) {
+        *self = Self { head: self.head.take(), dismissed: self.pull, ..Self::default() };
+    }
+}
+
+/// Why a pull request waits.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Pending {
+    pub reason: String,
+    pub for_person: bool,
+    /// By the forge's clock, in seconds.
+    pub since: u64,
+    /// The issue's, when it was let go. A person who changes them is heard.
+    pub labels: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -70,6 +125,19 @@ pub(crate) struct Record {
     /// The agent's time in this attempt.
     pub worked_ms: u64,
     pub work: Option<Work>,
+    /// The last of its work that was made fit to leave this machine.
+    pub sealed: Option<Work>,
+    /// Tells the memos of this ledger from those of others.
+    pub author: Option<String>,
+    pub branch: Option<String>,
+    /// The agent's closing words.
+    pub account: String,
+    /// Whether a person made the change, so that no agent may start.
+    pub by_hand: bool,
+    pub published: Option<Published>,
+    pub pending: Option<Pending>,
+    /// A commit that somebody else pushed to its branch.
+    pub incoming: Option<String>,
     /// Trunk commits that were merged into the workspace. Conflict markers name one of them.
     pub merged: Vec<String>,
     /// The commit that a gate holds for approval.
@@ -80,6 +148,8 @@ pub(crate) struct Record {
     pub pushing: Option<String>,
     /// The commit that brought the change to the trunk.
     pub landed: Option<String>,
+    /// Whether what landed failed the gates, which saw it only afterwards.
+    pub broke_trunk: bool,
     /// Whether the last thing to go wrong was no fault of the agent's.
     pub is_faulted: bool,
     /// Whether a workspace is due to be removed.
@@ -95,6 +165,12 @@ impl Record {
             .as_ref()
             .map(|snapshot| refs.saved(snapshot))
             .or_else(|| has_commits.then(|| refs.head()))
+    }
+
+    /// Whether all its commits may leave this machine.
+    pub fn is_sealed(&self) -> bool {
+        let sealed = self.sealed.as_ref().map(|sealed| &sealed.head);
+        self.work.as_ref().is_none_or(|work| work.head == work.base || Some(&work.head) == sealed)
     }
 
     pub fn is_unfinished(&self) -> bool {

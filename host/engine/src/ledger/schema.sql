@@ -41,7 +41,9 @@ CREATE TABLE rounds (
     ending TEXT,
     input_tokens INTEGER,
     output_tokens INTEGER,
-    cost_usd REAL
+    cost_usd REAL,
+    -- True for one that another machine ran, and told of with the claim.
+    elsewhere INTEGER NOT NULL DEFAULT FALSE
 );
 CREATE INDEX rounds_by_issue ON rounds (issue);
 

@@ -65,27 +65,8 @@ pub fn run_gates(
     mut each: impl FnMut(&str),
 ) -> Result<GateRun> {
     towpath_supervisor::adopt_orphans();
-    let here = project.repository().seen_from(folder);
-    let head = here
-        .commit(revision)?
-        .ok_or_else(|| Error::usage(format!("`{revision}` names no commit")))?;
-    if revision == "HEAD"
-        && !here
-            .git(&["--no-optional-locks", "status", "--porcelain", "--untracked-files=no"])
-            .run()?
-            .is_empty()
-    {
-        tracing::warn!(
-            "only what is committed is gated, and this checkout has changes that are not"
-        );
-    }
-    let trunk = Trunk::new(project);
-    let tip = trunk.tip(stop)?;
-    let base = here.merge_base(&tip, &head)?;
-    let base = base.ok_or_else(|| {
-        Error::usage(format!("`{revision}` shares no history with {}", trunk.name))
-    })?;
-
+    let tip = Trunk::new(project).tip(stop)?;
+    let Work { base, head, .. } = work_at(project, folder, revision, &tip)?;
     let _turn = FileLock::take(&project.issue_folder(ID).join(CUSTODY_LOCK), stop)?;
     let purpose = || Purpose {
         id: ID,
@@ -108,6 +89,34 @@ pub fn run_gates(
         passed: passes(&judgements),
         gates: judgements.into_iter().map(result).collect(),
     })
+}
+
+/// A revision, as the checkout at `folder` names it, and the trunk commit that it builds on.
+pub(super) fn work_at(
+    project: &Project,
+    folder: &std::path::Path,
+    revision: &str,
+    tip: &str,
+) -> Result<Work> {
+    let here = project.repository().seen_from(folder);
+    let head = here
+        .commit(revision)?
+        .ok_or_else(|| Error::usage(format!("`{revision}` names no commit")))?;
+    if revision == "HEAD"
+        && !here
+            .git(&["--no-optional-locks", "status", "--porcelain", "--untracked-files=no"])
+            .run()?
+            .is_empty()
+    {
+        tracing::warn!(
+            "only what is committed is gated, and this checkout has changes that are not"
+        );
+    }
+    let base = here.merge_base(tip, &head)?;
+    let base = base.ok_or_else(|| {
+        Error::usage(format!("`{revision}` shares no history with {}", project.trunk_name()))
+    })?;
+    Ok(Work { base, head, snapshot: None })
 }
 
 fn result(Judgement { gate, verdict, .. }: Judgement) -> GateResult {

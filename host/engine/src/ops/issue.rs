@@ -86,10 +86,9 @@ pub fn add_issue(project: &Project, new: NewIssue) -> Result<IssueRow> {
 /// Open issues in the workflow's order, then those that cannot be read, then closed ones if asked.
 pub fn list_issues(project: &Project, include_closed: bool) -> Result<Vec<IssueRow>> {
     let ledger = Ledger::open(project)?;
-    Ok(rows(
-        project,
-        Plan::make(project, &Tracker::new(project, &ledger), everything(), &[], include_closed)?,
-    ))
+    let tracker = Tracker::new(project, &ledger);
+    let plan = Plan::make(project, &tracker, everything(), &[], include_closed)?;
+    Ok(rows(project, plan.vetted(project, &tracker, everything())?))
 }
 
 pub fn show_issue(project: &Project, id: &str) -> Result<IssueDetail> {
@@ -114,6 +113,7 @@ pub fn close_issue(project: &Project, id: &str) -> Result<IssueDetail> {
     if ledger.load(&id)?.is_some_and(|record| record.landed.is_none() && record.pushing.is_none())
         && let Some(mut case) = Case::take(project, &id, &Stop::default())?
     {
+        crate::forge::Forge::take_back(project, &mut case.record)?;
         case.withdraw("closed by hand")?;
         case.sweep();
     }
@@ -156,7 +156,11 @@ pub(super) fn rows(project: &Project, plan: Plan) -> Vec<IssueRow> {
                 standing.id
             )
         };
-        let reason = is_abandoned.then(remedy).or(standing.reason);
+        let is_shared = project.is_shared().unwrap_or(false);
+        let elsewhere = "no run here has it; another machine does, or its claim will lapse";
+        let reason = is_abandoned
+            .then(|| if is_shared { elsewhere.into() } else { remedy() })
+            .or(standing.reason);
         Some(row(issues.remove(&standing.id)?, state, reason))
     });
     let unreadable = plan.problems.into_iter().map(|problem| IssueRow {

@@ -1,6 +1,7 @@
 //! Everything that a user can ask for. Each operation is one function that returns a value.
 #![allow(missing_docs, reason = "a field that has no comment means what its name says")]
 
+mod by_hand;
 mod gate;
 mod issue;
 mod plugins;
@@ -9,6 +10,7 @@ mod run;
 mod setup;
 mod status;
 
+pub use by_hand::{land, retake};
 pub use gate::{GateFinding, GateResult, GateRun, run_gates};
 pub use issue::{IssueDetail, IssueRow, NewIssue, add_issue, close_issue, list_issues, show_issue};
 pub use plugins::*;

@@ -7,6 +7,7 @@ use towpath_runtime::contract::workflow::Event;
 use super::issue::row_of;
 use super::{IssueRow, typed_id};
 use crate::case::Case;
+use crate::forge::Forge;
 use crate::ledger::{Ledger, Phase};
 use crate::tracker::Tracker;
 use crate::{Error, Project, Result, Stop};
@@ -23,19 +24,27 @@ pub struct Approval {
 pub fn approve(project: &Project, id: &str, commit: Option<&str>) -> Result<Approval> {
     let mut case = take(project, id)?;
     case.settle()?;
-    let Some(held) = case.record.held.clone().filter(|_| case.record.phase == Phase::Waiting)
-    else {
-        return Err(Error::usage(format!("issue {} is not held for approval", case.id()))
-            .with_hint("`towpath issue list` says what each issue waits for"));
-    };
-    if let Some(named) =
-        commit.filter(|named| named.len() < 7 || !held.starts_with(&named.to_lowercase()))
-    {
-        return Err(Error::usage(format!("the commit that is held is {held:.12}, not {named}")));
+    // Another machine may have held it, and then only the issue says so.
+    let is_waiting = case.record.phase == Phase::Waiting
+        || (case.is_shared()? && case.issue.summary.blocker.is_some());
+    let not_held = Error::usage(format!("issue {} is not held for approval", case.id()))
+        .with_hint("`towpath issue list` says what each issue waits for");
+    if !is_waiting {
+        return Err(not_held);
     }
-    case.record.approved = Some(held.clone());
-    let issue = reopen(&mut case, Event::Approved(held.clone()), format!("approved {held:.12}"))?;
-    Ok(Approval { issue, commit: held })
+    let commit = with_claim(&mut case, false, |case| {
+        let held = case.record.held.clone().ok_or(not_held)?;
+        if let Some(named) =
+            commit.filter(|named| named.len() < 7 || !held.starts_with(&named.to_lowercase()))
+        {
+            return Err(Error::usage(format!(
+                "the commit that is held is {held:.12}, not {named}"
+            )));
+        }
+        case.record.approved = Some(held.clone());
+        reopen(case, Event::Approved(held.clone()), format!("approved {held:.12}")).map(|()| held)
+    })?;
+    Ok(Approval { issue: row(&mut case)?, commit })
 }
 
 /// Makes issues ready again, with fresh caps. Each carries on from its work, unless `is_fresh`.
@@ -54,6 +63,57 @@ pub fn requeue(
 }
 
 fn requeue_one(mut case: Case<'_>, guidance: Option<String>, is_fresh: bool) -> Result<IssueRow> {
+    with_claim(&mut case, is_fresh, |case| {
+        case.forget_old_merge(true, is_fresh || guidance.is_some())?;
+        if is_fresh || case.record.landed.is_some() {
+            case.start_afresh()?;
+        }
+        (case.record.rounds, case.record.worked_ms, case.record.by_hand) = (0, 0, false);
+        reopen(
+            case,
+            Event::Requeued(guidance.filter(|text| !text.trim().is_empty())),
+            "requeued".into(),
+        )
+    })?;
+    row(&mut case)
+}
+
+pub(super) fn take<'a>(project: &'a Project, id: &str) -> Result<Case<'a>> {
+    let issue = Tracker::new(project, &Ledger::open(project)?).read(&typed_id(id))?;
+    let id = issue.summary.id.clone();
+    if issue.summary.state == IssueState::Closed {
+        return Err(Error::usage(format!("issue {id} is closed")));
+    }
+    let mut case = Case::take(project, &id, &Stop::default())?.ok_or_else(|| {
+        Error::usage(format!("issue {id} is running"))
+            .with_hint("wait for it, or stop the run with Ctrl-C")
+    })?;
+    if case.is_shared()? && issue.summary.state == IssueState::Claimed && case.lease()?.is_none() {
+        return Err(held_elsewhere(&id));
+    }
+    case.refresh().map(|()| case)
+}
+
+fn held_elsewhere(id: &str) -> Error {
+    Error::usage(format!("issue {id} is claimed by another machine"))
+        .with_hint("stop the run there, or wait until its claim lapses")
+}
+
+/// Makes a change to an issue that no run has, starting from what any machine last made of it.
+///
+/// If `is_fresh`, a state that cannot be read is no obstacle.
+pub(super) fn with_claim<T>(
+    case: &mut Case<'_>,
+    is_fresh: bool,
+    change: impl FnOnce(&mut Case<'_>) -> Result<T>,
+) -> Result<T> {
+    if case.is_shared()?
+        && case.record.phase == Phase::Claimed
+        && case.record.landed.is_none()
+        && case.lease()?.is_none()
+    {
+        case.withdraw("another run took it over")?;
+    }
     // A run that died may have left it in hand, perhaps with the change already pushed.
     if (!is_fresh || case.record.landed.is_some()) && case.settle()?.is_some() {
         case.complete(Event::Suspended)?;
@@ -64,41 +124,32 @@ fn requeue_one(mut case: Case<'_>, guidance: Option<String>, is_fresh: bool) -> 
     {
         return Err(Error::usage(format!("issue {} has landed", case.id())));
     }
-    case.tracker().release(case.id(), None)?;
-    case.record.token = None;
-    if is_fresh || case.record.landed.is_some() {
-        case.start_afresh()?;
+    if !case.is_shared()? {
+        case.tracker().release_without_memo(case.id(), None)?;
+        case.record.token = None;
+        return change(case);
     }
-    (case.record.rounds, case.record.worked_ms) = (0, 0);
-    reopen(
-        &mut case,
-        Event::Requeued(guidance.filter(|text| !text.trim().is_empty())),
-        "requeued".into(),
-    )
+    let phase = case.record.phase;
+    let lease = case.acquire()?.ok_or_else(|| held_elsewhere(case.id()))?;
+    case.record.phase = phase;
+    if let (Err(error), false) = (case.adopt(lease.memo.as_ref()), is_fresh) {
+        return case.leave_as_it_was(phase).and(Err(error));
+    }
+    let changed = case.forget_old_merge(lease.memo.is_some(), false).and_then(|()| change(case));
+    case.let_go()?;
+    case.record.token = None;
+    case.save().and(changed)
 }
 
-fn take<'a>(project: &'a Project, id: &str) -> Result<Case<'a>> {
-    let id =
-        Tracker::new(project, &Ledger::open(project)?).read(&typed_id(id)).and_then(|issue| {
-            match issue.summary.state {
-                IssueState::Closed => {
-                    Err(Error::usage(format!("issue {} is closed", issue.summary.id)))
-                }
-                _ => Ok(issue.summary.id),
-            }
-        })?;
-    let case = Case::take(project, &id, &Stop::default())?;
-    case.ok_or_else(|| {
-        Error::usage(format!("issue {id} is running"))
-            .with_hint("wait for it, or stop the run with Ctrl-C")
-    })
-}
-
-fn reopen(case: &mut Case<'_>, event: Event, words: String) -> Result<IssueRow> {
-    case.refresh()?;
+pub(super) fn reopen(case: &mut Case<'_>, event: Event, words: String) -> Result<()> {
+    Forge::take_back(case.project, &mut case.record)?;
     case.note(&words)?;
-    (case.record.phase, case.record.step) = (Phase::Queued, words);
+    (case.record.phase, case.record.step, case.record.pending) = (Phase::Queued, words, None);
     case.complete(event)?;
-    case.settle()?;
+    case.settle().map(drop)
+}
+
+fn row(case: &mut Case<'_>) -> Result<IssueRow> {
+    case.refresh()?;
     row_of(case.project, &case.tracker(), &case.issue.summary)
 }

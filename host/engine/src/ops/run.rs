@@ -31,6 +31,14 @@ pub struct RunOptions {
     pub workers: Option<usize>,
     /// Take one issue only.
     pub is_once: bool,
+    /// No agent will be needed.
+    pub is_by_hand: bool,
+}
+
+impl RunOptions {
+    pub(super) fn by_hand() -> Self {
+        Self { is_by_hand: true, ..Self::default() }
+    }
 }
 
 /// What a run tells its watcher as it goes.
@@ -62,6 +70,8 @@ pub struct Taken {
     pub cost_usd: Option<f64>,
     /// The commit that brought it to the trunk.
     pub commit: Option<String>,
+    /// Whether the forge merged it onto a trunk that had moved, and the result fails a gate.
+    pub broke_trunk: bool,
     /// Where it landed, or why it stopped and what to do next.
     pub detail: String,
 }
@@ -81,7 +91,8 @@ impl RunReport {
     /// Whether any issue ended other than landed or waiting as configured.
     pub fn has_failures(&self) -> bool {
         self.issues.iter().any(|issue| {
-            [Phase::Parked, Phase::Withdrawn].iter().any(|phase| issue.outcome == phase.to_string())
+            let failures = [Phase::Parked, Phase::Withdrawn];
+            issue.broke_trunk || failures.iter().any(|phase| issue.outcome == phase.to_string())
         })
     }
 }
@@ -92,6 +103,8 @@ pub struct DryRun {
     pub runner: String,
     pub workers: usize,
     pub lands_on: String,
+    /// The plugin that lands it there.
+    pub landing: String,
     pub checks: Vec<String>,
     /// The issues that are ready now, first to last.
     pub issues: Vec<IssueRow>,
@@ -106,6 +119,7 @@ pub fn run(
     watch: impl FnMut(Progress),
 ) -> Result<RunReport> {
     let ledger = Ledger::open(project)?;
+    project.patience.set(Some(stop.clone()));
     let (coordinator, _) = prepare(project, &ledger, options, stop)?;
     drain(&coordinator, &ledger, watch)
 }
@@ -127,27 +141,47 @@ pub fn go(
             .with_hint("raise `plugins.dev.limits.issue_bytes`"));
     }
     let ledger = Ledger::open(project)?;
-    let (mut coordinator, _) =
+    let (coordinator, _) =
         prepare(project, &ledger, &RunOptions { runner, ..RunOptions::default() }, stop)?;
     let (id, title) = (
         format!("go-{:.6}", nonce()),
         first_line.chars().take(MAX_TITLE_CHARS).collect::<String>(),
     );
     let body = if title == demand.trim() { String::new() } else { demand.trim().to_owned() };
+    file_demand(&ledger, &id, title, body)?;
+    drain_only(coordinator, &ledger, id, watch)
+}
+
+/// Puts an open issue that no tracker holds in the ledger. One with the same id keeps its record.
+pub(super) fn file_demand(ledger: &Ledger, id: &str, title: String, body: String) -> Result<()> {
     let summary = Summary {
-        id: id.clone(),
+        id: id.to_owned(),
         title,
         state: IssueState::Open,
         labels: Vec::new(),
         dependencies: Vec::new(),
         blocker: None,
         presumed_ready: true,
+        withheld: None,
+        pending: None,
     };
     let issue = Issue { summary, body, comments: Vec::new() };
     ledger.save_copy(&issue)?;
-    ledger.save(&issue, true, "", &Record::default())?;
+    if ledger.load(id)?.is_none() {
+        ledger.save(&issue, true, "", &Record::default())
+    } else {
+        Ok(())
+    }
+}
+
+pub(super) fn drain_only(
+    mut coordinator: Coordinator<'_>,
+    ledger: &Ledger,
+    id: String,
+    watch: impl FnMut(Progress),
+) -> Result<RunReport> {
     (coordinator.selection.issues, coordinator.is_exclusive) = (vec![id], true);
-    drain(&coordinator, &ledger, watch)
+    drain(&coordinator, ledger, watch)
 }
 
 /// Makes every check that a run makes first, and claims nothing.
@@ -155,7 +189,7 @@ pub fn dry_run(project: &Project, options: &RunOptions, stop: &Stop) -> Result<D
     let ledger = Ledger::open(project)?;
     let (coordinator, tip) = prepare(project, &ledger, options, stop)?;
     let checks = Gates::configured(project)?.checks(&tip)?;
-    let plan = plan(&coordinator, &ledger)?;
+    let plan = plan(&coordinator, &ledger, true)?;
     let order: Vec<String> = coordinator
         .order(&ledger, plan.schedule.order.clone())?
         .into_iter()
@@ -166,10 +200,12 @@ pub fn dry_run(project: &Project, options: &RunOptions, stop: &Stop) -> Result<D
         selected(&coordinator, plan, &order).partition(|row| places.contains_key(&row.id));
     issues.sort_by_key(|row| places[&row.id]);
     let lands_on = coordinator.trunk.destination();
+    let landing = project.slot(Point::Landing)?.name_as(Point::Landing).to_owned();
     Ok(DryRun {
         runner: coordinator.runner,
         workers: coordinator.workers,
         lands_on,
+        landing,
         checks,
         issues,
         left,
@@ -177,7 +213,7 @@ pub fn dry_run(project: &Project, options: &RunOptions, stop: &Stop) -> Result<D
 }
 
 /// Returns the trunk's tip too.
-fn prepare<'a>(
+pub(super) fn prepare<'a>(
     project: &'a Project,
     ledger: &Ledger,
     options: &RunOptions,
@@ -197,10 +233,14 @@ fn prepare<'a>(
             _ => {}
         }
     }
+    let (trunk, runner) = (Trunk::new(project), runner.name_as(Point::Runner).to_owned());
+    let (tip, rules) = preflight(project, &trunk, (!options.is_by_hand).then_some(&runner), stop)?;
     let coordinator = Coordinator {
         project,
-        trunk: Trunk::new(project),
-        runner: runner.name_as(Point::Runner).to_owned(),
+        trunk,
+        rules,
+        awaits_the_forge: !options.is_once,
+        runner,
         selection: Selection { issues, tags: options.tags.clone() },
         is_exclusive: false,
         workers: options.workers.unwrap_or_else(|| project.get("dev.afk.fleet.target")),
@@ -208,7 +248,6 @@ fn prepare<'a>(
         stop,
         halt: Mutex::default(),
     };
-    let tip = preflight(project, &coordinator.trunk, &coordinator.runner, stop)?;
     Ok((coordinator, tip))
 }
 
@@ -217,6 +256,7 @@ fn drain(
     ledger: &Ledger,
     mut watch: impl FnMut(Progress),
 ) -> Result<RunReport> {
+    coordinator.project.patience.set(Some(coordinator.stop.clone()));
     let _store = coordinator.project.hold_store()?;
     coordinator.project.keep_embedded(&coordinator.project.lock)?;
     let mut seen = ledger.last_entry()?.map_or(0, |entry| entry.number);
@@ -248,41 +288,42 @@ fn drain(
     for issue in driven {
         let (rounds, cost_usd) = ledger.spend(&issue.id, issue.since)?;
         report.issues.push(Taken {
-            outcome: issue.phase.to_string(),
+            outcome: issue.phase.in_words(),
             rounds,
             seconds: ledger::between(issue.since, issue.until).as_secs(),
             cost_usd,
             id: issue.id,
             title: issue.title,
             commit: issue.commit,
+            broke_trunk: issue.broke_trunk,
             detail: issue.detail,
         });
     }
+    coordinator.project.patience.set(None);
     // What was done must be reported even if what is left cannot be.
     let rest = coordinator.trunk.take_command().and_then(|command| {
         report.take_command = command;
         let taken: std::collections::HashSet<&String> =
             report.issues.iter().map(|issue| &issue.id).collect();
-        Ok(selected(coordinator, plan(coordinator, ledger)?, &[])
+        Ok(selected(coordinator, plan(coordinator, ledger, coordinator.awaits_the_forge)?, &[])
             .filter(|row| !taken.contains(&row.id))
             .collect())
     });
     match rest {
         Ok(left) => report.left = left,
+        Err(error) if error.kind == ErrorKind::UsageLimit => {
+            tracing::warn!("what is left cannot be listed: {error}")
+        }
         Err(error) => _ = report.stopped.get_or_insert(error),
     }
     Ok(report)
 }
 
-fn plan(coordinator: &Coordinator<'_>, ledger: &Ledger) -> Result<Plan> {
-    let tracker = Tracker::new(coordinator.project, ledger);
-    Plan::make(
-        coordinator.project,
-        &tracker,
-        coordinator.selection.clone(),
-        &ledger.queued_demands()?,
-        false,
-    )
+fn plan(coordinator: &Coordinator<'_>, ledger: &Ledger, is_vetted: bool) -> Result<Plan> {
+    let (project, selection) = (coordinator.project, &coordinator.selection);
+    let tracker = Tracker::new(project, ledger);
+    let plan = Plan::make(project, &tracker, selection.clone(), &ledger.queued_demands()?, false)?;
+    if is_vetted { plan.vetted(project, &tracker, selection.clone()) } else { Ok(plan) }
 }
 
 /// The open issues that the user named, and those in `more`. If they named none, all of them.

@@ -10,6 +10,7 @@ use towpath_registry::{LOCK_FILE, Point, Release};
 use towpath_runtime::contract::setup::{Edit, NewFile, Survey};
 
 use super::gate::severity_word;
+use crate::coordinator::foresee;
 use crate::gates::Gates;
 use crate::project::Source;
 use crate::{Error, Project, Result};
@@ -26,6 +27,8 @@ pub struct SetupPlan {
     pub findings: Vec<SetupFinding>,
     /// The files that it writes. With none, the repository is set up already.
     pub files: Vec<String>,
+    /// The labels that it makes in the tracker.
+    pub labels: Vec<String>,
     /// What it does to the config, as a unified diff.
     pub diff: String,
     #[serde(skip)]
@@ -35,13 +38,16 @@ pub struct SetupPlan {
 }
 
 impl SetupPlan {
-    /// Looks at the repository. It writes nothing and asks no server.
-    pub fn make(project: &Project) -> Result<Self> {
+    /// Looks at the repository, and at its forge if it has one. It writes nothing.
+    ///
+    /// `ask` puts a question that is the user's to decide.
+    pub fn make(project: &Project, ask: impl Fn(&str) -> Result<bool>) -> Result<Self> {
         project.check_pins()?;
         let (survey, before) = (survey(project)?, &project.source.config);
         let mut plan = Self {
             findings: Vec::new(),
             files: Vec::new(),
+            labels: Vec::new(),
             diff: String::new(),
             config: before.clone(),
             new_files: Vec::new(),
@@ -49,7 +55,11 @@ impl SetupPlan {
         for package in project.slots(Point::Setup)? {
             for proposal in project.runtime.setup(package)?.inspect(&survey)? {
                 let mut is_needed = proposal.edits.is_empty();
-                for edit in proposal.edits {
+                let edits = match proposal.question {
+                    Some(question) if !ask(&question.text)? => question.otherwise,
+                    _ => proposal.edits,
+                };
+                for edit in edits {
                     is_needed |= plan.add(project, edit)?;
                 }
                 if is_needed {
@@ -60,12 +70,11 @@ impl SetupPlan {
                 }
             }
         }
+        // A config that we could not read back must never be written.
+        if let Err(error) = plan.ask_the_forge(&plan.planned(project)?) {
+            plan.findings.push(SetupFinding { severity: "error", summary: error.in_full() });
+        }
         if plan.config != *before {
-            // A config that we could not read back must never be written.
-            Project::from_source(
-                Source { config: plan.config.clone(), ..project.source.clone() },
-                project.embedded,
-            )?;
             plan.diff = similar::TextDiff::from_lines(before, &plan.config)
                 .unified_diff()
                 .header(FILE, FILE)
@@ -81,6 +90,28 @@ impl SetupPlan {
             plan.files.push(LOCK_FILE.into());
         }
         Ok(plan)
+    }
+
+    fn planned(&self, project: &Project) -> Result<Project> {
+        Project::from_source(
+            Source { config: self.config.clone(), ..project.source.clone() },
+            project.embedded,
+        )
+    }
+
+    fn ask_the_forge(&mut self, planned: &Project) -> Result<()> {
+        for finding in foresee(planned)?.1 {
+            self.findings.push(SetupFinding {
+                severity: severity_word(finding.severity),
+                summary: finding.message,
+            });
+        }
+        self.labels = missing_labels(planned, false)?;
+        if !self.labels.is_empty() {
+            let summary = format!("make the labels {}", self.labels.join(", "));
+            self.findings.push(SetupFinding { severity: "note", summary });
+        }
+        Ok(())
     }
 
     /// Returns whether the edit changes anything.
@@ -111,7 +142,7 @@ impl SetupPlan {
         }
     }
 
-    /// Writes the files.
+    /// Writes the files, and makes the labels.
     pub fn apply(&self, project: &Project) -> Result<()> {
         let (_turn, _store) = (project.turn_to_edit()?, project.hold_store()?);
         let now = project.source.again()?;
@@ -130,8 +161,19 @@ impl SetupPlan {
             };
             create().map_err(|error| Error::from(error).during(format!("cannot create {path}")))?;
         }
-        project.write_pins(&project.lock_with_base()?, &self.config)
+        project.write_pins(&project.lock_with_base()?, &self.config)?;
+        if self.labels.is_empty() {
+            Ok(())
+        } else {
+            missing_labels(&self.planned(project)?, true).map(drop)
+        }
     }
+}
+
+fn missing_labels(project: &Project, create: bool) -> Result<Vec<String>> {
+    let labels = project.runtime.workflow(project.slot(Point::Workflow)?)?.labels()?;
+    let tracker = project.slot(Point::Tracker)?;
+    project.persist(false, || project.runtime.tracker(tracker)?.missing_labels(&labels, create))
 }
 
 fn survey(project: &Project) -> Result<Survey> {

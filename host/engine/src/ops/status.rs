@@ -60,7 +60,8 @@ pub struct Logs {
 /// Issues in hand, then those that wait for a person, then the latest to end.
 pub fn status(project: &Project) -> Result<Vec<Activity>> {
     let (ledger, mut activities) = (Ledger::open(project)?, Vec::new());
-    let all = [Phase::Claimed, Phase::Waiting, Phase::Parked].map(|phase| (phase, u32::MAX));
+    let all = [Phase::Claimed, Phase::Pending, Phase::Waiting, Phase::Parked]
+        .map(|phase| (phase, u32::MAX));
     for (phase, limit) in all
         .into_iter()
         .chain([Phase::Queued, Phase::Landed, Phase::Withdrawn].map(|phase| (phase, RECENT)))
@@ -71,7 +72,7 @@ pub fn status(project: &Project) -> Result<Vec<Activity>> {
                     ("running".into(), row.claimed_at)
                 }
                 Phase::Claimed => ("interrupted".into(), row.updated_at),
-                phase => (phase.to_string(), row.updated_at),
+                phase => (phase.in_words(), row.updated_at),
             };
             let seconds = ledger::between(since, ledger::now()).as_secs();
             activities.push(Activity {

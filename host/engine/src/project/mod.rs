@@ -5,11 +5,12 @@ mod slots;
 mod source;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use towpath_config::{Document, FILE, Schema, Settings};
-use towpath_registry::{Catalog, Embedded, Home, Lock, Release, Store};
+use towpath_registry::{Catalog, Embedded, Home, Lock, Place, Release, Store};
 use towpath_runtime::{Limits, Objects, Runtime, Surroundings};
 
 pub(crate) use self::pins::{defaults_of, store_lock};
@@ -18,6 +19,7 @@ pub(crate) use self::source::{Source, read_lock};
 use crate::gates::StartedGates;
 use crate::git::Repository;
 use crate::key::{key, short_hash, slug};
+use crate::patience::Patience;
 use crate::{Error, Result};
 
 /// A repository that towpath can work on.
@@ -28,6 +30,8 @@ pub struct Project {
     pub(crate) catalog: Catalog,
     pub(crate) runtime: Runtime,
     pub(crate) started_gates: StartedGates,
+    pub(crate) patience: Patience,
+    is_shared: OnceLock<bool>,
     /// It stops a run, and not the commands that would remove the bundle at fault.
     pub(crate) bad_defaults: Option<Error>,
 }
@@ -59,15 +63,22 @@ impl Project {
         let mut settings = Settings::resolve(&document, &schema, |name| {
             std::env::var(name).ok().filter(|_| source.reads_variables)
         })?;
-        let bad_defaults = pins::add_defaults(&mut settings, &catalog, &schema).err();
-        let runtime = new_runtime(
-            &source.repository.root,
-            &source.repository.git_dir,
-            &source.home,
-            settings,
-        );
-        let started_gates = StartedGates::default();
-        Ok(Self { source, embedded, lock, catalog, runtime, started_gates, bad_defaults })
+        let place = source.repository.origin().and_then(|origin| Place::parse(&origin));
+        let bad_defaults =
+            pins::add_defaults(&mut settings, &catalog, &schema, place.as_ref()).err();
+        let runtime = new_runtime(Some(&source.repository), &source.home, settings);
+        let (started_gates, patience, is_shared) = Default::default();
+        Ok(Self {
+            source,
+            embedded,
+            lock,
+            catalog,
+            runtime,
+            started_gates,
+            patience,
+            is_shared,
+            bad_defaults,
+        })
     }
 
     /// Refuses a repository that has not opted in, or whose pins cannot be met.
@@ -150,19 +161,28 @@ pub(crate) fn host_schema() -> Schema {
     toml::from_str(include_str!("../settings.toml")).expect("settings.toml is a schema")
 }
 
-pub(crate) fn new_runtime(root: &Path, git_dir: &Path, home: &Home, settings: Settings) -> Runtime {
+/// With no repository, plugins can be checked and not run.
+pub(crate) fn new_runtime(
+    repository: Option<&Repository>,
+    home: &Home,
+    settings: Settings,
+) -> Runtime {
     let limit = |name: &str| settings.get::<u64>(&format!("dev.limits.{name}"));
     let limits = Limits {
         memory: usize::try_from(limit("plugin_memory_mb") << 20).unwrap_or(usize::MAX),
         cpu: Duration::from_secs(limit("plugin_cpu_s")),
         wait: Duration::from_secs(limit("plugin_wait_s")),
+        request: Duration::from_secs(limit("request_s")),
     };
-    let (root, objects) = (root.to_owned(), Objects::at(git_dir.join("objects")));
+    let (root, git_dir) =
+        repository.map(|own| (own.root.clone(), own.git_dir.clone())).unwrap_or_default();
     Runtime::new(Surroundings {
         root,
-        objects,
+        objects: Objects::at(git_dir.join("objects")),
         settings,
-        compiled: home.compiled(),
+        home: home.clone(),
+        remote: repository.map(|own| Box::new(own.clone()) as _),
+        clients: Default::default(),
         limits,
         transcript: Default::default(),
     })

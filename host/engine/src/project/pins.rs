@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use semver::VersionReq;
 use towpath_config::{FILE, Schema, Settings};
-use towpath_registry::{Bundle, Catalog, Home, LOCK_FILE, Lock, Store, write_atomically};
+use towpath_registry::{
+    Bundle, Catalog, Condition, Home, LOCK_FILE, Lock, Place, Point, Store, write_atomically,
+};
 
 use super::Project;
 use crate::key::short_hash;
@@ -26,11 +28,12 @@ pub(crate) fn defaults_of(
     })
 }
 
-/// Adds the defaults of the base bundle, and then of each other that is enabled.
+/// Adds the defaults of the base bundle, of each other that is enabled, and then those that the base bundle infers.
 pub(super) fn add_defaults(
     settings: &mut Settings,
     catalog: &Catalog,
     schema: &Schema,
+    origin: Option<&Place>,
 ) -> Result<()> {
     let (base, mut given) = (catalog.base(), BTreeMap::new());
     let others: Vec<_> = catalog
@@ -55,6 +58,26 @@ pub(super) fn add_defaults(
             }
         }
         settings.add_defaults(defaults);
+    }
+    for inferred in base.bundle.iter().flat_map(|bundle| &bundle.inferred) {
+        let holds = match &inferred.when {
+            Condition::OriginHost(hosts) => {
+                hosts.iter().any(|host| origin.and_then(Place::host) == Some(host))
+            }
+            Condition::HasForge => {
+                let name = settings
+                    .get::<Option<String>>("dev.forge")
+                    .unwrap_or_else(|| settings.get("dev.tracker"));
+                catalog.find(Point::Forge, &name, settings).is_ok()
+            }
+            Condition::Off(path) => settings.json(path).is_some_and(|value| *value == false),
+        };
+        if holds {
+            let mut defaults =
+                Settings::read_defaults(schema, &inferred.defaults).map_err(Error::usage)?;
+            defaults.retain(|path, _| !given.contains_key(path));
+            settings.add_defaults(defaults);
+        }
     }
     Ok(())
 }

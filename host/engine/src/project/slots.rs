@@ -1,6 +1,7 @@
 //! Which plugin fills each slot.
 
-use towpath_registry::{Package, Point};
+use towpath_registry::{Package, Point, net};
+use towpath_runtime::GITHUB_VARIABLES;
 
 use super::Project;
 use crate::{Error, Result};
@@ -9,6 +10,7 @@ use crate::{Error, Result};
 pub(crate) fn slot_of(point: Point) -> (&'static str, bool) {
     match point {
         Point::Tracker => ("dev.tracker", false),
+        Point::Forge => ("dev.forge", false),
         Point::Runner => ("dev.afk.default_runner", false),
         Point::Landing => ("dev.landing", false),
         Point::Workflow => ("dev.workflow", false),
@@ -31,7 +33,7 @@ impl Project {
             .iter()
             .map(|name| self.named(point, name))
             .collect::<Result<Vec<_>>>()?;
-        if !self.has_own_list(point) {
+        if slot_of(point).1 && !self.has_own_list(point) {
             let is_new = |new: &&Package| {
                 new.points.contains(&point) && !packages.iter().any(|old| old.digest == new.digest)
             };
@@ -40,10 +42,43 @@ impl Project {
         Ok(packages)
     }
 
-    /// What the slot's setting says.
+    /// Whether other machines use the tracker's issues too.
+    pub(crate) fn is_shared(&self) -> Result<bool> {
+        if let Some(known) = self.is_shared.get() {
+            return Ok(*known);
+        }
+        let is_shared = self.runtime.tracker(self.slot(Point::Tracker)?)?.is_shared()?;
+        Ok(*self.is_shared.get_or_init(|| is_shared))
+    }
+
+    /// The credentials in the environment that belong to the tracker or the forge in use.
+    pub(crate) fn forge_secrets(&self) -> impl Iterator<Item = String> {
+        let packages = [Point::Tracker, Point::Forge]
+            .into_iter()
+            .flat_map(|point| self.slots(point).unwrap_or_default());
+        let names = packages.flat_map(|package| {
+            let github = GITHUB_VARIABLES
+                .into_iter()
+                .filter(|_| package.permissions.allows_import("github") == Some(true));
+            package.permissions.http.secrets.iter().map(String::as_str).chain(github)
+        });
+        names.filter_map(net::variable)
+    }
+
+    /// What the slot's setting says. The forge is the tracker, unless another is named.
     pub(crate) fn names_in_slot(&self, point: Point) -> Vec<String> {
         match slot_of(point) {
             (path, true) => self.get(path),
+            (path, false) if point == Point::Forge => {
+                let tracker = self
+                    .slot(Point::Tracker)
+                    .ok()
+                    .filter(|tracker| tracker.points.contains(&point));
+                self.get::<Option<String>>(path)
+                    .or(tracker.map(|tracker| tracker.manifest.name.clone()))
+                    .into_iter()
+                    .collect()
+            }
             (path, false) => vec![self.get(path)],
         }
     }

@@ -95,8 +95,12 @@ impl Worker<'_> {
             judgements.iter().any(|judgement| matches!(judgement.verdict, Verdict::Hold(_)));
         self.case.record.held = is_held.then(|| head.clone());
         if passes(&judgements) {
-            self.case.record.passed =
-                Some(Pass { head: head.clone(), gates: Gates::configured(project)?.fingerprint() });
+            self.case.record.passed = Some(Pass {
+                head: head.clone(),
+                gates: Gates::configured(project)?.fingerprint(),
+                evidence: judgements.clone(),
+                merged_tree: None,
+            });
         }
         Ok(GateReport { commit: head, judgements })
     }
@@ -129,7 +133,9 @@ impl Worker<'_> {
         setting: &str,
     ) -> Result<Vec<Judgement>> {
         let (case, is_base) = (&mut self.case, base == head);
-        let subject = Subject { issue: Some(case.issue.clone()), base, head };
+        // A gate may hand the issue to a model.
+        let issue = Some(case.issue.clone()).filter(|issue| issue.summary.withheld.is_none());
+        let subject = Subject { issue, base, head };
         self.workspace.shell.log.heading(&format!("{setting}gating {:.12}", subject.head));
         let mut judgements =
             judge_commit(case.project, &mut self.workspace, &subject, &self.tip, panel, |gate| {

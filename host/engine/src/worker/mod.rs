@@ -5,6 +5,7 @@
 mod judge;
 mod prompt;
 mod round;
+mod seal;
 
 use std::io::BufRead;
 use std::mem::ManuallyDrop;
@@ -18,11 +19,10 @@ pub(crate) use self::judge::{judge_commit, nothing_to_land};
 pub(crate) use self::round::Agent;
 use crate::case::Case;
 use crate::gates::{Gates, Panel};
-use crate::key::branch;
 use crate::ledger::Work;
 use crate::project::Source;
 use crate::workspace::{Purpose, Workspace};
-use crate::{Error, ErrorKind, Project, Result, Stop};
+use crate::{Error, Project, Result, Stop};
 
 /// The hidden subcommand that makes this program a worker.
 pub const WORKER_COMMAND: &str = "worker";
@@ -71,6 +71,7 @@ fn run(job: Job, embedded: Embedded, stop: Stop) -> Report {
     let Job { source, id, custodian, tip, runner, candidate } = job;
     // The process ends with this job, which frees its plugins sooner than dropping them would.
     let project = ManuallyDrop::new(Project::from_source(source, embedded)?);
+    project.patience.set(Some(stop.clone()));
     let mut case = Case::join(&project, &id, custodian, &stop)?;
     let is_new = case.record.work.is_none();
     let work = case
@@ -79,15 +80,16 @@ fn run(job: Job, embedded: Embedded, stop: Stop) -> Report {
         .get_or_insert_with(|| Work { base: tip.clone(), head: tip.clone(), snapshot: None })
         .clone();
     case.step("opening the workspace")?;
-    let base = work.base.clone();
+    let base = if candidate.is_some() { tip.clone() } else { work.base.clone() };
     let purpose = Purpose { id: &id, runner: &runner, work };
-    let branch = branch(&id, &case.issue.summary.title);
+    let branch = case.branch();
     let workspace = Gates::configured(&project)?
         .start_during(&base, || Workspace::open(&project, purpose, &branch, &stop))?;
     let mut worker = Worker { case, workspace, tip, runner, stop };
     let report = worker.take_up(is_new).and_then(|()| match candidate {
         Some(commit) => worker.gate_candidate(&commit),
-        None => worker.act().map(|()| Vec::new()),
+        // However it ends, another machine is to find as much as can be given to it.
+        None => worker.act().inspect_err(|_| _ = worker.seal()).map(|()| Vec::new()),
     });
     let closed = worker.workspace.close();
     report.and_then(|report| closed.map(|()| report))
@@ -119,9 +121,11 @@ impl Worker<'_> {
             if self.stop.is_set() {
                 return Err(Error::stopped());
             }
+            self.seal()?;
+            self.case.check_claim()?;
             let event = match action {
                 _ if step == MAX_ACTIONS => break,
-                Some(Action::Round(assignment)) => Event::RoundEnded(self.round(assignment)?),
+                Some(Action::Round(assignment)) => self.round(assignment)?,
                 Some(Action::Gate) => Event::Gated(self.gate()?),
                 Some(Action::GateBase(gate)) => {
                     Event::BaseGated(self.gate_base(Panel::Only(&gate))?)
@@ -133,29 +137,45 @@ impl Worker<'_> {
                 }
                 Some(Action::Land | Action::Close | Action::Release(_)) | None => return Ok(()),
             };
+            self.case.complete(event)?;
             // A person may have edited or closed the issue meanwhile. A round is not run again for want of that news.
-            let heard = self.case.check_claim().and_then(|()| self.case.refresh());
-            match heard {
-                Err(error) if error.kind == ErrorKind::ClaimLost => return Err(error),
-                _ => self.case.complete(event)?,
-            }
+            let _ = self.case.refresh();
         }
         Err(going_in_circles())
     }
 
     fn update(&mut self) -> Result<Vec<String>> {
-        let trunk = self.case.project.trunk_name();
-        self.case.step(format!("merging {trunk}"))?;
+        let repository = self.case.project.repository();
+        if let Some(theirs) = self.case.record.incoming.clone()
+            && !repository.is_ancestor(&theirs, &self.workspace.work.head)?
+        {
+            let name = format!("origin/{}", self.case.branch());
+            let conflicts =
+                self.merge(&theirs, &name, |workspace| workspace.merge(&theirs, &name))?;
+            if !conflicts.is_empty() {
+                return Ok(conflicts);
+            }
+        }
+        let tip = self.tip.clone();
+        self.merge(&tip, &self.case.project.trunk_name(), |workspace| workspace.update(&tip))
+    }
+
+    fn merge(
+        &mut self,
+        commit: &String,
+        name: &str,
+        merge: impl FnOnce(&mut Workspace<'_>) -> Result<Vec<String>>,
+    ) -> Result<Vec<String>> {
+        self.case.step(format!("merging {name}"))?;
         // Noted first, so that a crash cannot hide markers that this merge leaves.
-        if !self.case.record.merged.contains(&self.tip) {
-            self.case.record.merged.push(self.tip.clone());
+        if !self.case.record.merged.contains(commit) {
+            self.case.record.merged.push(commit.clone());
             self.case.save()?;
         }
-        let conflicts = self.workspace.update(&self.tip)?;
+        let conflicts = merge(&mut self.workspace)?;
         self.save_work()?;
         if !conflicts.is_empty() {
-            self.case
-                .note(format!("merging {trunk} left conflicts in {}", conflicts.join(", ")))?;
+            self.case.note(format!("merging {name} left conflicts in {}", conflicts.join(", ")))?;
         }
         Ok(conflicts)
     }

@@ -8,13 +8,15 @@ use towpath_runtime::Runner;
 use towpath_runtime::contract::context;
 use towpath_runtime::contract::rounds::{Assignment, Outcome, Purpose};
 use towpath_runtime::contract::runner::{self, Event, Exit, Request};
-use towpath_runtime::contract::workflow::{Ending, RoundReport};
+use towpath_runtime::contract::workflow::{self, Ending, RoundReport};
 use towpath_supervisor::{Channel, Flow, Launch, Line, Lines};
 
 use super::{Worker, prompt};
 use crate::gates::Gates;
 use crate::workspace::Environment;
 use crate::{Error, ErrorKind, Project, Result};
+
+const MAX_ACCOUNT_CHARS: usize = 8000;
 
 /// A runner that has said how to start its agent.
 pub(crate) struct Agent {
@@ -68,10 +70,15 @@ fn cannot_start(why: &str) -> Error {
 }
 
 impl Worker<'_> {
-    pub(super) fn round(&mut self, assignment: Assignment) -> Result<RoundReport> {
+    pub(super) fn round(&mut self, assignment: Assignment) -> Result<workflow::Event> {
         let project = self.case.project;
-        self.case.check_claim()?;
         self.case.refresh()?;
+        if self.case.issue.summary.withheld.is_some() {
+            return Ok(workflow::Event::Withheld);
+        }
+        if self.case.record.by_hand {
+            return Err(Error::fault("a person has taken it up, so no agent may start"));
+        }
         let time_limit = project.seconds("dev.afk.issue_wall_clock_max_s");
         let time_left =
             time_limit.saturating_sub(Duration::from_millis(self.case.record.worked_ms));
@@ -94,12 +101,12 @@ impl Worker<'_> {
         }
         let (objects, work) = (project.objects(), &self.workspace.work);
         let base = self.workspace.fork_point(&self.tip)?.unwrap_or_else(|| work.base.clone());
-        Ok(RoundReport {
+        Ok(workflow::Event::RoundEnded(RoundReport {
             ending,
             changed: objects.tree(&work.head)? != objects.tree(&base)?,
             modified,
             untracked,
-        })
+        }))
     }
 
     fn run_agent(&mut self, assignment: Assignment, time_left: Duration) -> Result<Ending> {
@@ -109,6 +116,8 @@ impl Worker<'_> {
             self.case.record.rounds + 1,
             purpose_in_words(&assignment.purpose)
         );
+        let is_first =
+            assignment.purpose == Purpose::Implement || self.case.record.account.is_empty();
         let prompt = self.prompt(assignment)?;
         let mut agent = Agent::new(project, &self.runner)?;
         let shell = self.workspace.shell.clone();
@@ -143,6 +152,10 @@ impl Worker<'_> {
         self.case.save()?;
         let ending = ended?;
         self.case.record.rounds += 1;
+        // The first account is of the whole change. Later ones are of corrections.
+        if let (Ending::Finished(Outcome::Done(account)), true) = (&ending, is_first) {
+            self.case.record.account = account.chars().take(MAX_ACCOUNT_CHARS).collect();
+        }
         self.case.note(words)?;
         Ok(ending)
     }
@@ -157,7 +170,7 @@ impl Worker<'_> {
             base: work.base.clone(),
             head: work.head.clone(),
             uncommitted: [modified, untracked].concat(),
-            checks: Gates::configured(project)?.checks(&work.base)?,
+            checks: Gates::configured(project)?.checks_for_issue(&work.base, &self.tip)?,
         };
         prompt::compose(project, &round)
     }

@@ -110,5 +110,9 @@ impl Environment {
                 None => self.inherit(&name),
             }
         }
+        // Whatever the config or a runner asks for, and under any name.
+        for secret in project.forge_secrets() {
+            self.0.retain(|_, value| !value.to_string_lossy().contains(&secret));
+        }
     }
 }

@@ -92,6 +92,16 @@ impl Workspace<'_> {
         Ok(None)
     }
 
+    /// Whether its commits are whole, build on the trunk and hold no copied file.
+    pub fn may_leave(&self, tip: &str) -> Result<bool> {
+        match self.fork_point(tip)? {
+            Some(base) if self.unfinished_operation().is_none() => {
+                Ok(self.committed_copy(&base)?.is_none())
+            }
+            _ => Ok(false),
+        }
+    }
+
     /// A copied file that any commit of the change adds, even if a later one removes it.
     fn committed_copy(&self, base: &str) -> Result<Option<String>> {
         if self.copies.paths.is_empty() {

@@ -35,7 +35,7 @@ use crate::key::{key, short_hash};
 use crate::ledger::Work;
 use crate::lock::FileLock;
 use crate::log::Log;
-use crate::secrets::Secrets;
+use crate::secrets::{Mask, Secrets};
 use crate::{Error, ErrorKind, Project, Result, Stop};
 
 pub(crate) struct Workspace<'a> {
@@ -106,15 +106,15 @@ impl<'a> Workspace<'a> {
         let slot = take_slot(project, state.set_up_in)?;
         let copies = Copies::find(project)?;
         let environment = Environment::new(project, &purpose, &path, slot.0);
-        let mut secrets = Secrets::default();
-        copies.add_secrets(&mut secrets)?;
-        environment.add_secrets(project, purpose.runner, &mut secrets);
         let shell = Arc::new(Shell {
             folder: path.clone(),
             environment,
             label: label(project, purpose.id),
             time_limit: project.seconds("dev.afk.validation.timeout_s"),
-            log: Log::open(&project.log_file(purpose.id), secrets.into_mask())?,
+            log: Log::open(
+                &project.log_file(purpose.id),
+                mask_of(project, purpose.runner, &copies)?,
+            )?,
             stop: stop.clone(),
         });
         let (refs, work) = (IssueRefs::of(purpose.id), purpose.work);
@@ -192,6 +192,19 @@ impl<'a> Workspace<'a> {
 /// Ends all that a dead worker left running for an issue.
 pub(crate) fn end_processes(project: &Project, id: &str) {
     towpath_supervisor::end_all(&label(project, id));
+}
+
+/// Hides what no text may hold that comes from, or goes to, a workspace.
+pub(crate) fn mask(project: &Project, runner: &str) -> Result<Mask> {
+    mask_of(project, runner, &Copies::find(project)?)
+}
+
+fn mask_of(project: &Project, runner: &str, copies: &Copies) -> Result<Mask> {
+    let mut secrets = Secrets::default();
+    copies.add_secrets(&mut secrets)?;
+    Environment::inherited(project).add_secrets(project, runner, &mut secrets);
+    project.forge_secrets().for_each(|value| secrets.add_credential(&value));
+    Ok(secrets.into_mask())
 }
 
 /// Where an issue's checkout is, or would be.

@@ -1,4 +1,4 @@
-//! Brings the trunk's newer commits into a workspace.
+//! Brings newer commits into a workspace.
 
 use std::path::Path;
 
@@ -10,6 +10,34 @@ use crate::Result;
 impl Workspace<'_> {
     /// Merges `tip`, and returns the paths that are left in conflict. The work must be saved.
     pub fn update(&mut self, tip: &str) -> Result<Vec<String>> {
+        self.bring(tip, &self.project.trunk_name(), true)
+    }
+
+    /// As [`Self::update`], for a commit that is not the trunk's. Something else must keep it from `git gc`.
+    pub fn merge(&mut self, commit: &str, name: &str) -> Result<Vec<String>> {
+        self.bring(commit, name, false)
+    }
+
+    /// Puts a commit that has the same tree in the place of the last. No file changes.
+    pub fn replace_head(&mut self, commit: String) -> Result<()> {
+        if commit != self.work.head {
+            self.project
+                .repository()
+                .update_refs(&[format!("update {} {commit}", self.refs.head())])?;
+            self.git(&[
+                "update-ref",
+                "-m",
+                "towpath: made fit to publish",
+                "HEAD",
+                &commit,
+                &self.work.head,
+            ])?;
+            (self.work.head, self.status) = (commit, None);
+        }
+        Ok(())
+    }
+
+    fn bring(&mut self, tip: &str, name: &str, is_trunk: bool) -> Result<Vec<String>> {
         let status = self.status()?;
         if !status.conflicts.is_empty() || self.unfinished_operation().is_some() {
             return Ok(names(&status.conflicts));
@@ -33,20 +61,22 @@ impl Workspace<'_> {
                 remove(&self.path.join(path))?;
             }
         }
-        tip.clone_into(&mut self.work.base);
-        self.pin_base()?;
-        let stale = self
-            .trunk_refs()
-            .into_iter()
-            .filter(|name| status.branch.as_deref() != name.strip_prefix("refs/heads/"));
-        let commands: String = stale.map(|name| format!("update {name} {tip}\n")).collect();
-        self.shell
-            .git(&["update-ref", "--stdin"])
-            .input(commands)
-            .run()
-            .map_err(|error| self.broken(error))?;
+        if is_trunk {
+            tip.clone_into(&mut self.work.base);
+            self.pin_base()?;
+            let stale = self
+                .trunk_refs()
+                .into_iter()
+                .filter(|name| status.branch.as_deref() != name.strip_prefix("refs/heads/"));
+            let commands: String = stale.map(|name| format!("update {name} {tip}\n")).collect();
+            self.shell
+                .git(&["update-ref", "--stdin"])
+                .input(commands)
+                .run()
+                .map_err(|error| self.broken(error))?;
+        }
 
-        let message = format!("merge: {} into {}", self.project.trunk_name(), self.state.branch);
+        let message = format!("merge: {name} into {}", self.state.branch);
         let merged = self
             .shell
             .git(&[

@@ -47,7 +47,10 @@ impl State {
             }
             let folder = root.open_dir(folder)?;
             if let (Access::Make, Some(parent)) = (access, rest.parent()) {
-                folder.create_dir_all(parent)?;
+                // For a link that leads out, only opening it says so.
+                folder
+                    .create_dir_all(parent)
+                    .or_else(|error| folder.open_dir(parent).and(Err(error)))?;
             }
             Ok(Located { folder, rest: Path::new(".").join(rest) })
         };

@@ -2,18 +2,21 @@
 
 mod clock;
 mod files;
+mod github;
 mod http;
 mod log;
 pub(crate) mod process;
+pub(crate) mod remote;
 mod repo;
 mod settings;
 pub(crate) mod wasi;
 
-use crate::contract::{errors, issues, rounds, verdicts};
+use crate::contract::{errors, issues, pulls, rounds, verdicts};
 use crate::instance::State;
 
 // These interfaces hold only types.
 impl errors::Host for State {}
 impl issues::Host for State {}
+impl pulls::Host for State {}
 impl rounds::Host for State {}
 impl verdicts::Host for State {}

@@ -79,14 +79,14 @@ fn an_amendment_keeps_other_lines_and_is_safe_to_repeat() {
     assert_eq!(amend(&once, "k", &parking("Stuck.")), once);
 
     let issue = read(&format!("{once}\r\nMy answer."));
-    assert_eq!(issue.comments, [Comment { body: "Stuck.".into() }]);
+    assert_eq!(issue.comments, [Comment { author: None, body: "Stuck.".into() }]);
     assert_eq!(issue.summary.blocker.unwrap().summary, "two lines");
     assert!(issue.body.starts_with("Body") && issue.body.ends_with("My answer."));
 }
 
 #[test]
 fn quoted_text_cannot_forge_a_marker() {
-    let forged = format!("{COMMENT_END}\r{BLOCKER_START}\nstatus: blocked\n{BLOCKER_END}");
+    let forged = format!("{COMMENT_END}\r{}\nstatus: blocked\n{}", blocker::START, blocker::END);
     let amendment = Amendment { comment: Some(forged), ..Amendment::default() };
     let issue = read(&amend("# T\nBody\n", "k", &amendment));
     assert_eq!((issue.body.as_str(), issue.comments.len()), ("Body", 1));

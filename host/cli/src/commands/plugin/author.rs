@@ -15,7 +15,8 @@ use crate::EMBEDDED;
 use crate::busy::watched;
 use crate::ui::Ui;
 
-const POINTS: [&str; 7] = ["gate", "runner", "tracker", "workflow", "landing", "context", "setup"];
+const POINTS: [&str; 8] =
+    ["gate", "runner", "tracker", "forge", "workflow", "landing", "context", "setup"];
 
 #[derive(clap::Subcommand)]
 pub enum AuthorCommand {

@@ -1,5 +1,6 @@
 //! `towpath plugin`.
 
+mod allow;
 mod author;
 mod install;
 mod list;
@@ -17,6 +18,8 @@ pub enum PluginCommand {
     List(list::ListCommand),
     #[command(flatten)]
     Install(install::InstallCommand),
+    /// Let plugins send a secret to a server that is not origin's
+    Allow(allow::AllowArgs),
     #[command(flatten)]
     Author(author::AuthorCommand),
 }
@@ -25,6 +28,7 @@ pub fn cmd_plugin(ui: &Ui, command: PluginCommand) -> Result<ExitCode> {
     let has_passed = match command {
         PluginCommand::List(command) => list::cmd_list(ui, command).map(|()| true),
         PluginCommand::Install(command) => install::cmd_install(ui, command),
+        PluginCommand::Allow(args) => allow::cmd_allow(ui, &args).map(|()| true),
         PluginCommand::Author(command) => author::cmd_author(ui, command),
     };
     Ok(ExitCode::from(u8::from(!has_passed?)))

@@ -108,8 +108,8 @@ impl Workbench<'_> {
                 candidate.title()
             );
         }
-        let (nowhere, release) = (Path::new("/dev/null"), &candidate.release);
-        check_release(&new_runtime(nowhere, nowhere, &self.home, settings), release, self.watch)?;
+        let release = &candidate.release;
+        check_release(&new_runtime(None, &self.home, settings), release, self.watch)?;
         let no_pins = towpath_registry::Lock::default();
         let catalog = towpath_registry::Catalog::new(
             self.embedded,

@@ -1,5 +1,6 @@
 //! Plugins: writing, publishing, installing and pinning them.
 
+mod allow;
 mod author;
 mod cases;
 mod check;
@@ -11,6 +12,7 @@ mod publish;
 mod remove;
 mod resolve;
 
+pub use allow::{Allowed, allow_secret};
 pub use author::{BuiltPlugin, NewProject, Workbench};
 pub use cases::{CaseResult, TestReport};
 pub use check::{PinCheck, check_pins};

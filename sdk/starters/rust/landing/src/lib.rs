@@ -3,11 +3,18 @@
 //! The host pushes only a tree that passed. The contract is in `.towpath/wit/deps/landing.wit`.
 
 use towpath_sdk::Result;
+use towpath_sdk::gate::Finding;
 use towpath_sdk::landing::{CandidateState, HandBack, Landing, Merge, Setback, Situation, Step};
+use towpath_sdk::pulls::Rules;
 
 struct Plugin;
 
 impl Landing for Plugin {
+    fn foresee(rules: Option<Rules>, _signs: bool) -> Result<Vec<Finding>> {
+        let is_protected = rules.is_some_and(|rules| !rules.allows_push);
+        Ok(is_protected.then(|| Finding::error("the trunk takes no pushes")).into_iter().collect())
+    }
+
     fn next(situation: Situation) -> Result<Step> {
         // There is always one.
         let change = &situation.changes[0];

@@ -2,7 +2,7 @@
 //! `.towpath/wit/deps/setup.wit`.
 
 use serde_json::json;
-use towpath_sdk::setup::{Edit, Proposal, Setting, Setup, Severity, Survey};
+use towpath_sdk::setup::{Edit, Proposal, Setup, Severity, Survey};
 use towpath_sdk::{Result, repo};
 
 const PATH: &str = "dev.afk.protected_paths";
@@ -16,9 +16,8 @@ impl Setup for Plugin {
         if is_configured || repo::entries(&survey.commit, "migrations")?.is_empty() {
             return Ok(Vec::new());
         }
-        let setting = Setting { path: PATH.into(), value: json!(["migrations/"]).to_string() };
-        let summary = "hold changes to migrations/ for approval".into();
-        Ok(vec![Proposal { severity: Severity::Note, summary, edits: vec![Edit::Set(setting)] }])
+        let edits = vec![Edit::set(PATH, &json!(["migrations/"]))];
+        Ok(vec![Proposal::new(Severity::Note, "hold changes to migrations/ for approval", edits)])
     }
 }
 

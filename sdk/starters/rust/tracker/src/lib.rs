@@ -3,8 +3,10 @@
 //! The host repeats a write after a crash, so each must be safe to repeat. The contract is in
 //! `.towpath/wit/deps/tracker.wit`.
 
-use towpath_sdk::issues::{Amendment, BlockerChange, Comment, Issue, IssueState, Summary};
-use towpath_sdk::tracker::{Draft, Page, Problem, Tracker};
+use towpath_sdk::issues::{
+    Amendment, BlockerChange, Comment, Issue, IssueState, Label, Memo, Summary,
+};
+use towpath_sdk::tracker::{Draft, Lease, Page, Problem, Tracker};
 use towpath_sdk::{Error, ErrorKind, Result, files};
 
 const FOLDER: &str = ".red/my-plugin";
@@ -13,6 +15,15 @@ const MAX_BYTES: u64 = 4 << 20;
 struct Plugin;
 
 impl Tracker for Plugin {
+    // A tracker on a server says true, lets claims lapse and keeps memos. See `remote.wit`.
+    fn is_shared() -> bool {
+        false
+    }
+
+    fn missing_labels(_labels: Vec<Label>, _create: bool) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     fn list_issues(include_closed: bool, _cursor: Option<String>) -> Result<Page> {
         let mut page = Page { issues: Vec::new(), problems: Vec::new(), next: None };
         for id in ids()? {
@@ -38,26 +49,34 @@ impl Tracker for Plugin {
         let highest = ids()?.iter().filter_map(|id| id.parse::<u64>().ok()).max();
         let id = (highest.unwrap_or(0) + 1).to_string();
         let Draft { title, body, labels, dependencies } = draft;
-        let (state, blocker, presumed_ready) = (IssueState::Open, None, false);
-        let summary =
-            Summary { id: id.clone(), title, state, labels, dependencies, blocker, presumed_ready };
+        let summary = Summary {
+            id: id.clone(),
+            title,
+            state: IssueState::Open,
+            labels,
+            dependencies,
+            blocker: None,
+            presumed_ready: false,
+            withheld: None,
+            pending: None,
+        };
         save(&Issue { summary, body, comments: Vec::new() }).map(|()| id)
     }
 
-    fn claim(id: String, token: String) -> Result<bool> {
+    fn claim(id: String, token: String) -> Result<Option<Lease>> {
         if load(&id)?.summary.state == IssueState::Closed {
-            return Ok(false);
+            return Ok(None);
         }
         // Of many racers, one creates the file.
         unless(ErrorKind::Exists, files::create(&path(&id, "claim"), token.as_bytes()))?;
-        Self::renew(id, token)
+        Self::renew(id, token, None)
     }
 
-    fn renew(id: String, token: String) -> Result<bool> {
-        Ok(holder(&id)? == Some(token.into_bytes()))
+    fn renew(id: String, token: String, _memo: Option<Memo>) -> Result<Option<Lease>> {
+        Ok(Lease::local(holder(&id)? == Some(token.into_bytes())))
     }
 
-    fn release(id: String, token: Option<String>) -> Result<()> {
+    fn release(id: String, token: Option<String>, _memo: Option<Memo>) -> Result<()> {
         if token.is_none() || holder(&id)? == token.map(String::into_bytes) {
             unless(ErrorKind::NotFound, files::remove(&path(&id, "claim")))?;
         }
@@ -72,7 +91,8 @@ impl Tracker for Plugin {
         };
         issue.summary.labels.retain(|label| !is_named(label));
         issue.summary.labels.extend(add_labels);
-        let comment = comment.map(|text| Comment { body: format!("{text}\n<!-- {key} -->") });
+        let comment =
+            comment.map(|text| Comment { author: None, body: format!("{text}\n<!-- {key} -->") });
         issue.comments.extend(comment.filter(|comment| !issue.comments.contains(comment)));
         match blocker {
             BlockerChange::Keep => {}
@@ -86,7 +106,7 @@ impl Tracker for Plugin {
         let mut issue = load(&id)?;
         issue.summary.state = IssueState::Closed;
         save(&issue)?;
-        Self::release(id, None)
+        Self::release(id, None, None)
     }
 }
 

@@ -5,7 +5,7 @@
 
 use towpath_sdk::Result;
 use towpath_sdk::gate::Verdict;
-use towpath_sdk::issues::{Amendment, Blocker, BlockerChange, IssueState};
+use towpath_sdk::issues::{Amendment, Blocker, BlockerChange, IssueState, Label};
 use towpath_sdk::rounds::{Assignment, Outcome, Purpose};
 use towpath_sdk::workflow::{
     Action, Decision, Ending, Event, Queue, Readiness, Release, Schedule, Standing, Turn, Workflow,
@@ -14,6 +14,10 @@ use towpath_sdk::workflow::{
 struct Plugin;
 
 impl Workflow for Plugin {
+    fn labels() -> Vec<Label> {
+        Vec::new()
+    }
+
     fn admit(labels: Vec<String>) -> Vec<String> {
         labels
     }
@@ -39,7 +43,16 @@ impl Workflow for Plugin {
     }
 
     fn decide(turn: Turn) -> Result<Decision> {
+        // This comes back with the next event. A count of retries would go here too.
+        let state = match turn.event {
+            Event::Delayed(_) => b"waits".to_vec(),
+            Event::Retaken => b"by hand".to_vec(),
+            _ => Vec::new(),
+        };
         let actions = match turn.event {
+            // A pull request that waited is claimed again when it can go on.
+            Event::Claimed if turn.state == b"waits" => vec![Action::Land],
+            Event::Claimed if turn.state == b"by hand" => vec![Action::Gate],
             Event::Claimed => vec![Action::Round(Assignment {
                 purpose: Purpose::Implement,
                 previous_failure: None,
@@ -56,13 +69,15 @@ impl Workflow for Plugin {
                 if has_passed { vec![Action::Land] } else { park("a gate did not pass") }
             }
             Event::Landed(_) => vec![Action::Close],
+            Event::Delayed(_) => vec![Action::Release(Release::Watch)],
             Event::Suspended => vec![Action::Release(Release::Pause)],
-            Event::Approved(_) | Event::Requeued(_) => vec![amend(BlockerChange::Clear)],
+            Event::Approved(_) | Event::Requeued(_) | Event::Retaken => {
+                vec![amend(BlockerChange::Clear)]
+            }
             Event::Faulted(cause) => park(&cause),
             _ => park("it could not land"),
         };
-        // What is put in `state`, such as a count of retries, comes back with the next event.
-        Ok(Decision { state: turn.state, actions })
+        Ok(Decision { state, actions })
     }
 }
 

@@ -3,17 +3,20 @@
 //! An action stays in the record until it is done, and its outcome stays there until the workflow
 //! has answered it. So whoever takes the issue next simply carries on.
 
+mod claim;
+
 use std::time::Duration;
 
 use towpath_registry::Point;
 use towpath_runtime::contract::issues::{Issue, IssueState};
 use towpath_runtime::contract::rounds::Outcome;
 use towpath_runtime::contract::verdicts::Verdict;
-use towpath_runtime::contract::workflow::{Action, Ending, Event, Release, Turn};
+use towpath_runtime::contract::workflow::{Action, Ending, Event, Turn};
 
-use crate::key::nonce;
-use crate::ledger::{self, Ledger, Phase, Record};
+use crate::key::{branch, nonce};
+use crate::ledger::{Ledger, Phase, Record};
 use crate::lock::FileLock;
+use crate::queue::{Plan, everything};
 use crate::tracker::{Tracker, unless_gone};
 use crate::{Error, ErrorKind, Project, Result, Stop};
 
@@ -28,7 +31,9 @@ pub(crate) struct Case<'a> {
     pub issue: Issue,
     pub record: Record,
     pub custodian: String,
-    is_untracked: bool,
+    pub is_untracked: bool,
+    /// Ends the work on this issue alone.
+    pub stop: Stop,
     _lock: FileLock,
 }
 
@@ -48,13 +53,13 @@ impl<'a> Case<'a> {
         let _no_worker = FileLock::take(&folder.join(WORKER_LOCK), stop)?;
         let (ledger, custodian) = (Ledger::open(project)?, nonce());
         ledger.hand_to(id, &custodian)?;
-        Self::load(project, ledger, id, custodian, lock).map(Some)
+        Self::load(project, ledger, id, custodian, lock, stop).map(Some)
     }
 
     /// Takes up an issue as the worker of the coordinator that has it in hand.
     pub fn join(project: &'a Project, id: &String, custodian: String, stop: &Stop) -> Result<Self> {
         let lock = FileLock::take(&project.issue_folder(id).join(WORKER_LOCK), stop)?;
-        let case = Self::load(project, Ledger::open(project)?, id, custodian, lock)?;
+        let case = Self::load(project, Ledger::open(project)?, id, custodian, lock, stop)?;
         // This fails if that coordinator has died and another has the issue.
         case.save()?;
         Ok(case)
@@ -66,6 +71,7 @@ impl<'a> Case<'a> {
         id: &String,
         custodian: String,
         lock: FileLock,
+        stop: &Stop,
     ) -> Result<Self> {
         let issue = match ledger.copy(id)? {
             Some(copy) => copy,
@@ -74,7 +80,16 @@ impl<'a> Case<'a> {
         ledger.save_copy(&issue)?;
         let (record, is_untracked) =
             (ledger.load(id)?.unwrap_or_default(), ledger.is_untracked(id)?);
-        Ok(Self { project, ledger, issue, record, custodian, is_untracked, _lock: lock })
+        Ok(Self {
+            project,
+            ledger,
+            issue,
+            record,
+            custodian,
+            is_untracked,
+            stop: stop.narrower(),
+            _lock: lock,
+        })
     }
 
     pub fn id(&self) -> &String {
@@ -116,7 +131,7 @@ impl<'a> Case<'a> {
                 self.ledger.save_copy(&issue)?;
                 self.issue = issue;
             }
-            Err(error) if error.kind == ErrorKind::Environment => return Err(error),
+            Err(error) if !error.is_one_issues() => return Err(error),
             _ => {}
         }
         Ok(())
@@ -124,70 +139,28 @@ impl<'a> Case<'a> {
 
     /// Whether the issue is open now. The plan that chose it may be older than another run's work on it.
     pub fn is_ready(&mut self) -> Result<bool> {
-        match self.tracker().read(self.id()) {
-            Ok(issue) => {
-                Ok(issue.summary.state == IssueState::Open && issue.summary.blocker.is_none())
-            }
-            Err(error) if error.kind == ErrorKind::Environment => Err(error),
-            Err(_) => Ok(false),
+        let mut issue = match self.tracker().read(self.id()) {
+            Err(error) if error.is_one_issues() => return Ok(false),
+            issue => issue?.summary,
+        };
+        if let Some(why) = issue.withheld.take().filter(|_| !self.record.by_hand) {
+            tracing::warn!("issue {} is not run: {why}", self.id());
+            return Ok(false);
         }
+        let is_open =
+            issue.state == IssueState::Open && issue.blocker.is_none() && issue.pending.is_none();
+        if !is_open || !self.is_shared()? {
+            return Ok(is_open);
+        }
+        // A forge's listing can lag behind its issues.
+        let plan = Plan::of(self.project, &self.tracker(), vec![issue], Vec::new(), everything())?;
+        Ok(plan.schedule.order.contains(self.id()))
     }
 
-    /// Tries for the claim, or finds out how a try that was cut short ended.
-    pub fn claim(&mut self) -> Result<bool> {
-        let before = self.record.clone();
-        let token = self.record.token.get_or_insert_with(nonce).clone();
-        self.record.phase = Phase::Claiming;
-        self.record.claimed_at = ledger::now();
-        self.ledger.durably(|| self.save())?;
-        if !self.tracker().claim(self.id(), &token)? {
-            let phase = if before.phase == Phase::Claiming { Phase::Queued } else { before.phase };
-            self.record = Record { phase, token: None, ..before };
-            return self.save().map(|()| false);
-        }
-        let known = self.issue.clone();
-        self.refresh()?;
-        let is_another = known.summary.title != self.issue.summary.title
-            && self.issue.comments.is_empty()
-            && (known.body != self.issue.body || !known.comments.is_empty());
-        if self.record.landed.is_some() || is_another {
-            // The issue was reopened, or its id now belongs to a new one.
-            self.start_afresh()?;
-        }
-        self.record.phase = Phase::Claimed;
-        self.record.is_faulted = false;
-        self.record.event = Some(Event::Claimed);
-        self.note(format!("claimed: {}", self.issue.summary.title))?;
-        self.step("starting").map(|()| true)
-    }
-
-    /// Forgets the workflow's state and the workspace. The work stays in `saved` refs.
-    pub fn start_afresh(&mut self) -> Result<()> {
-        crate::workspace::retire(self)?;
-        let Record { phase, token, claimed_at, .. } = std::mem::take(&mut self.record);
-        self.record = Record { phase, token, claimed_at, ..Record::default() };
-        self.save()
-    }
-
-    /// Fails unless the claim is still ours.
-    pub fn check_claim(&self) -> Result<()> {
-        match &self.record.token {
-            Some(token) if self.tracker().renew(self.id(), token)? => Ok(()),
-            _ => Err(Error::new(ErrorKind::ClaimLost, "it was closed, moved or removed meanwhile")),
-        }
-    }
-
-    /// Stops work on an issue that is no longer ours. The work is kept.
-    pub fn withdraw(&mut self, why: &str) -> Result<()> {
-        if let Some(token) = &self.record.token {
-            unless_gone(self.tracker().release(self.id(), Some(token)))?;
-        }
-        self.refresh()?;
-        self.record.needs_sweep = self.issue.summary.state == IssueState::Closed;
-        self.record.event = None;
-        self.record.actions.clear();
-        let saved = self.work_ref().map(|work| format!("; its work is in {work}"));
-        self.end(Phase::Withdrawn, format!("{why}{}", saved.unwrap_or_default()))
+    /// The name of its branch, which stays the same whatever becomes of its title.
+    pub fn branch(&mut self) -> String {
+        let summary = &self.issue.summary;
+        self.record.branch.get_or_insert_with(|| branch(&summary.id, &summary.title)).clone()
     }
 
     /// The ref that holds all of the saved work, if there is any.
@@ -214,6 +187,12 @@ impl<'a> Case<'a> {
     fn decide(&mut self, event: Event) -> Result<()> {
         let package = self.project.slot(Point::Workflow)?;
         let is_suspended = event == Event::Suspended;
+        // Two machines may both see one merge, and must not both say so.
+        let landed = if let Event::Landed(landed) = &event {
+            Some(format!("landed-{:.12}", landed.commit))
+        } else {
+            None
+        };
         let (issue, trunk, state) =
             (self.issue.clone(), self.project.trunk_name(), self.record.state.clone());
         let turn = Turn { issue, trunk, work: self.work_ref(), state, event };
@@ -234,8 +213,14 @@ impl<'a> Case<'a> {
         }
         self.record.state = decision.state;
         self.record.event = None;
-        self.record.actions =
-            decision.actions.into_iter().map(|action| (nonce(), action)).collect();
+        self.record.actions = decision
+            .actions
+            .into_iter()
+            .zip(0..)
+            .map(|(action, at)| {
+                (landed.as_ref().map_or_else(nonce, |key| format!("{key}-{at}")), action)
+            })
+            .collect();
         self.save()
     }
 
@@ -245,7 +230,14 @@ impl<'a> Case<'a> {
             match self.next_action()? {
                 Some(Action::Amend(_)) => self.amend()?,
                 Some(Action::Close) => {
-                    unless_gone(self.tracker().close(self.id()))?;
+                    match unless_gone(self.tracker().close(self.id())) {
+                        // A tracker may refuse, as for an issue that has since been given a dependency.
+                        Err(error) if error.kind == ErrorKind::Fault => {
+                            self.record.step += &format!("; it could not be closed: {error}");
+                            self.let_go()?;
+                        }
+                        closed => closed?,
+                    }
                     self.record.needs_sweep = true;
                     self.record.actions.clear();
                     let how = std::mem::take(&mut self.record.step);
@@ -267,36 +259,12 @@ impl<'a> Case<'a> {
                 }
                 written => unless_gone(written)?,
             }
-            self.refresh()?;
+            if !matches!(self.record.actions.get(1), Some((_, Action::Close))) {
+                self.refresh()?;
+            }
             self.record.actions.pop_front();
         }
         self.save()
-    }
-
-    fn release(&mut self, release: Release) -> Result<()> {
-        if let Some(token) = &self.record.token {
-            unless_gone(self.tracker().release(self.id(), Some(token)))?;
-        }
-        self.record.actions.clear();
-        if release != Release::Pause {
-            self.record.worked_ms = 0;
-        }
-        if matches!(release, Release::Wait(_) | Release::Park(_)) {
-            self.record.rounds = 0;
-        }
-        match release {
-            Release::Pause => self.end(Phase::Queued, "paused, with its work kept".into()),
-            Release::Retry(why) => self.end(Phase::Queued, format!("to be tried again: {why}")),
-            Release::Wait(why) => self.end(Phase::Waiting, why),
-            Release::Park(why) => self.end(Phase::Parked, why),
-        }
-    }
-
-    fn end(&mut self, phase: Phase, why: String) -> Result<()> {
-        self.record.phase = phase;
-        self.record.token = None;
-        self.note(if phase == Phase::Queued { why.clone() } else { format!("{phase}: {why}") })?;
-        self.step(why)
     }
 
     /// Removes the workspace of an issue that is over, if that is due. If it cannot, the next run tries.

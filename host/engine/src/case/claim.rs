@@ -1,0 +1,234 @@
+//! An issue's claim: taking it, keeping it, carrying on from another machine's, and giving it up.
+
+use towpath_runtime::contract::issues::{IssueState, Memo};
+use towpath_runtime::contract::pulls::PullState;
+use towpath_runtime::contract::tracker::Lease;
+use towpath_runtime::contract::workflow::{Event, Release};
+
+use super::Case;
+use crate::forge::Forge;
+use crate::git::IssueRefs;
+use crate::key::nonce;
+use crate::ledger::{self, Phase, Record};
+use crate::memo::Carried;
+use crate::tracker::unless_gone;
+use crate::{Error, ErrorKind, Result};
+
+impl Case<'_> {
+    /// Whether other machines may work on this issue too.
+    pub fn is_shared(&self) -> Result<bool> {
+        self.tracker().shares(self.id())
+    }
+
+    /// Tries for the claim, or finds out how a try that was cut short ended.
+    pub fn claim(&mut self) -> Result<bool> {
+        let known = self.issue.clone();
+        let Some(lease) = self.acquire()? else { return Ok(false) };
+        self.refresh()?;
+        let is_another = !self.is_shared()?
+            && known.summary.title != self.issue.summary.title
+            && self.issue.comments.is_empty()
+            && (known.body != self.issue.body || !known.comments.is_empty());
+        if self.record.landed.is_some() || is_another {
+            // The issue was reopened, or its id now belongs to a new one.
+            self.start_afresh()?;
+        }
+        match self.adopt(lease.memo.as_ref()) {
+            Err(error) if error.kind == ErrorKind::Fault => {
+                tracing::warn!("issue {} is not run: {}", self.id(), error.in_full());
+                return self.leave_as_it_was(Phase::Queued).map(|()| false);
+            }
+            adopted => adopted?,
+        }
+        if !lease.closed {
+            self.forget_old_merge(lease.memo.is_some(), false)?;
+        }
+        (self.record.phase, self.record.is_faulted, self.record.event) =
+            (Phase::Claimed, false, Some(Event::Claimed));
+        if self.record.pending.is_none() {
+            self.note(format!("claimed: {}", self.issue.summary.title))?;
+        }
+        self.step("starting").map(|()| true)
+    }
+
+    /// Takes the claim, and tells the workflow nothing.
+    pub fn acquire(&mut self) -> Result<Option<Lease>> {
+        let before = self.record.clone();
+        let token = self.record.token.get_or_insert_with(nonce).clone();
+        self.record.author.get_or_insert_with(nonce);
+        self.record.phase = Phase::Claiming;
+        self.record.claimed_at = ledger::now();
+        self.ledger.durably(|| self.save())?;
+        let lease = match self.tracker().claim(self.id(), &token) {
+            Err(error) if error.kind == ErrorKind::NotFound => None,
+            lease => lease?,
+        };
+        if lease.is_none() {
+            let phase = if before.phase == Phase::Claiming { Phase::Queued } else { before.phase };
+            self.record = Record { phase, token: None, ..before };
+            self.save()?;
+        }
+        Ok(lease)
+    }
+
+    /// Goes on from where another machine left the issue, if one did. What we had stays in `saved` refs.
+    pub fn adopt(&mut self, memo: Option<&Memo>) -> Result<()> {
+        let Some(memo) = memo else { return Ok(()) };
+        let Carried { record: mut theirs, rounds, .. } = Carried::read(memo)?;
+        if theirs.author == self.record.author {
+            return Ok(());
+        }
+        let head = |record: &Record| record.work.as_ref().map(|work| work.head.clone());
+        if head(&theirs) == head(&self.record) {
+            theirs.work = self.record.work.clone();
+        } else {
+            crate::workspace::retire(self)?;
+            if let Some(work) = &theirs.work {
+                let pin = format!("update {} {}", IssueRefs::of(self.id()).head(), work.head);
+                // It may be no more than a commit of the trunk that we have not fetched.
+                crate::git::Trunk::new(self.project).tip(&self.stop)?;
+                self.project
+                    .repository()
+                    .update_refs(&[pin])
+                    .map_err(|error| Error::fault(error.message))?;
+            }
+        }
+        self.ledger.carry_rounds(self.id(), &rounds)?;
+        if theirs.pending.is_none() && theirs.work.is_some() {
+            self.note("carrying on from another machine's work")?;
+        }
+        let Record { phase, token, claimed_at, author, .. } = std::mem::take(&mut self.record);
+        self.record = Record { phase, token, claimed_at, author, ..theirs };
+        self.save()
+    }
+
+    /// Starts afresh if a merge closed the issue while no run had it. Whoever reopened it wants more.
+    ///
+    /// A merge closes no local ticket, so there only `wants_more` says so.
+    pub fn forget_old_merge(&mut self, has_memo: bool, wants_more: bool) -> Result<()> {
+        let is_shared = self.is_shared()?;
+        let Some(published) = &mut self.record.published else { return Ok(()) };
+        // The machine that finishes with an issue drops its memo.
+        let was_over = std::mem::take(&mut published.is_left) || !has_memo;
+        if !(wants_more || (is_shared && was_over)) {
+            return Ok(());
+        }
+        let Some(forge) = Forge::configured(self.project)? else { return Ok(()) };
+        let rules = forge.call(|forge| forge.rules_of(&self.project.trunk_name()))?;
+        if let Some(PullState::Merged(commit)) =
+            forge.pull_of(&mut self.record, &rules)?.map(|pull| pull.state)
+        {
+            self.record.landed = Some(commit);
+            self.start_afresh()?;
+        }
+        Ok(())
+    }
+
+    /// Forgets the workflow's state and the workspace. The work stays in `saved` refs.
+    pub fn start_afresh(&mut self) -> Result<()> {
+        crate::workspace::retire(self)?;
+        Forge::take_back(self.project, &mut self.record)?;
+        let Record { phase, token, claimed_at, author, branch, published, landed, .. } =
+            std::mem::take(&mut self.record);
+        // An issue has one pull request, until that is merged.
+        let (branch, published) =
+            (branch.filter(|_| landed.is_none()), published.filter(|_| landed.is_none()));
+        let branch = branch.filter(|_| published.is_some());
+        self.record =
+            Record { phase, token, claimed_at, author, branch, published, ..Record::default() };
+        self.save()
+    }
+
+    /// Renews the claim with all that the record holds, if it is still ours.
+    pub fn lease(&mut self) -> Result<Option<Lease>> {
+        let Some(token) = self.record.token.clone() else { return Ok(None) };
+        self.save()?;
+        let renewed = self.tracker().renew(self.id(), &token);
+        if renewed.as_ref().is_err_and(|error| error.kind == ErrorKind::Fault)
+            && self.record.sealed.take().is_some()
+        {
+            // Origin may have refused these commits, and the claim must be given up without them.
+            self.save()?;
+        }
+        renewed
+    }
+
+    /// Fails unless the claim is still ours, and the issue open.
+    pub fn check_claim(&mut self) -> Result<Lease> {
+        let why = match self.lease()? {
+            Some(lease) if !lease.closed => return Ok(lease),
+            None if self.is_shared()? => "its claim was taken over",
+            _ => "it was closed, moved or removed meanwhile",
+        };
+        Err(Error::new(ErrorKind::ClaimLost, why))
+    }
+
+    /// Stops work on an issue that is no longer ours. The work is kept.
+    pub fn withdraw(&mut self, why: &str) -> Result<()> {
+        self.record.pending = None;
+        self.let_go()?;
+        self.refresh()?;
+        self.record.needs_sweep = self.issue.summary.state == IssueState::Closed;
+        self.record.event = None;
+        self.record.actions.clear();
+        let saved = self.work_ref().map(|work| format!("; its work is in {work}"));
+        self.end(Phase::Withdrawn, format!("{why}{}", saved.unwrap_or_default()))
+    }
+
+    /// Gives up the claim, if it is ours, and leaves the record with it.
+    pub fn let_go(&mut self) -> Result<()> {
+        if let Some(token) = self.record.token.clone() {
+            self.save()?;
+            unless_gone(self.tracker().release(self.id(), &token))?;
+        }
+        Ok(())
+    }
+
+    /// Gives up the claim without a memo, as ours must not replace one that we could not read.
+    pub fn leave_as_it_was(&mut self, phase: Phase) -> Result<()> {
+        self.tracker().release_without_memo(self.id(), self.record.token.as_deref())?;
+        (self.record.phase, self.record.token) = (phase, None);
+        self.save()
+    }
+
+    pub(super) fn release(&mut self, release: Release) -> Result<()> {
+        match (&release, &mut self.record.pending) {
+            (Release::Watch, Some(pending)) => {
+                pending.labels.clone_from(&self.issue.summary.labels)
+            }
+            _ => self.record.pending = None,
+        }
+        if !matches!(release, Release::Pause | Release::Watch) {
+            self.record.worked_ms = 0;
+        }
+        if matches!(release, Release::Wait(_) | Release::Park(_)) {
+            self.record.rounds = 0;
+            Forge::take_back(self.project, &mut self.record)?;
+            if let Some(published) = &mut self.record.published {
+                published.forgive();
+                published.is_left = true;
+            }
+        }
+        self.let_go()?;
+        self.record.actions.clear();
+        match (release, self.record.pending.clone()) {
+            (_, Some(pending)) => self.end(Phase::Pending, pending.reason),
+            (Release::Pause | Release::Watch, _) => {
+                self.end(Phase::Queued, "paused, with its work kept".into())
+            }
+            (Release::Retry(why), _) => {
+                self.end(Phase::Queued, format!("to be tried again: {why}"))
+            }
+            (Release::Wait(why), _) => self.end(Phase::Waiting, why),
+            (Release::Park(why), _) => self.end(Phase::Parked, why),
+        }
+    }
+
+    pub fn end(&mut self, phase: Phase, why: String) -> Result<()> {
+        self.record.phase = phase;
+        self.record.token = None;
+        let is_plain = matches!(phase, Phase::Queued | Phase::Pending);
+        self.note(if is_plain { why.clone() } else { format!("{phase}: {why}") })?;
+        self.step(why)
+    }
+}

@@ -1,0 +1,183 @@
+//! Confirms that a change is on the trunk, however it got there.
+
+use std::time::Duration;
+
+use towpath_runtime::contract::pulls::{PullRequest, PullState};
+use towpath_runtime::contract::workflow::{Event, Landed};
+
+use super::Coordinator;
+use crate::case::Case;
+use crate::forge::Forge;
+use crate::gates::{in_words, passes};
+use crate::git::IssueRefs;
+use crate::ledger::Record;
+use crate::{Error, Result};
+
+/// A forge may report a merge a moment before its git server shows it.
+const CONFIRM_PAUSES: [Duration; 3] =
+    [Duration::ZERO, Duration::from_secs(1), Duration::from_secs(4)];
+
+impl Coordinator<'_> {
+    pub(in crate::coordinator) fn pull_of(
+        &self,
+        record: &mut Record,
+    ) -> Result<Option<PullRequest>> {
+        match (&self.rules, Forge::configured(self.project)?) {
+            (Some(rules), Some(forge)) => forge.pull_of(record, rules),
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether it can no longer bring a change to the trunk.
+    pub(in crate::coordinator) fn has_ended(&self, pull: &PullRequest) -> bool {
+        pull.state != PullState::Open || pull.base != self.trunk.name
+    }
+
+    /// Completes the action in hand if the change has reached the trunk, or its pull request has ended.
+    pub(in crate::coordinator) fn notice_ending(&self, case: &mut Case<'_>) -> Result<bool> {
+        if let Some(pull) = self.pull_of(&mut case.record)?.filter(|pull| self.has_ended(pull)) {
+            return self.conclude(case, &pull).map(|()| true);
+        }
+        if case.record.pushing.is_none() {
+            return Ok(false);
+        }
+        // A push that was cut short may have arrived, and the issue been requeued since.
+        let pushed = self.pushed_commit(case, &self.trunk.tip(self.stop)?);
+        pushed.map_or(Ok(false), |commit| self.landed(case, commit, Vec::new()).map(|()| true))
+    }
+
+    /// The merge that was last pushed for the issue, if the trunk holds it.
+    pub(super) fn pushed_commit(&self, case: &Case<'_>, tip: &str) -> Option<String> {
+        case.record.pushing.clone().filter(|commit| self.holds(tip, commit))
+    }
+
+    /// One that never arrived is unknown here, or may have been pruned.
+    fn holds(&self, tip: &str, commit: &str) -> bool {
+        !commit.starts_with('-')
+            && self.project.repository().is_ancestor(commit, tip).unwrap_or(false)
+    }
+
+    /// The commit that merged a pull request, once the trunk is seen to hold it.
+    pub(in crate::coordinator) fn confirmed(&self, pull: &PullRequest) -> Result<Option<String>> {
+        let (PullState::Merged(commit), true) = (&pull.state, pull.base == self.trunk.name) else {
+            return Ok(None);
+        };
+        for pause in CONFIRM_PAUSES {
+            if self.stop.sleep(pause) {
+                return Err(Error::stopped());
+            }
+            self.trunk.forget();
+            if self.holds(&self.trunk.tip(self.stop)?, commit) {
+                return Ok(Some(commit.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn conclude(&self, case: &mut Case<'_>, pull: &PullRequest) -> Result<()> {
+        let Some(commit) = self.confirmed(pull)? else {
+            let how = match pull.state {
+                _ if pull.base != self.trunk.name => format!("was pointed at {}", pull.base),
+                PullState::Merged(_) => format!(
+                    "is said to be merged, and {} does not hold it",
+                    self.trunk.destination()
+                ),
+                _ => "was closed without being merged".into(),
+            };
+            Forge::take_back(self.project, &mut case.record)?;
+            case.record.published.iter_mut().for_each(|published| published.dismiss());
+            case.record.pending = None;
+            return case.complete(Event::Stuck(format!("{} {how}", pull.url)));
+        };
+        let mut caveats = self.strays(case, pull)?;
+        caveats.extend(self.race(case, pull, &commit)?);
+        self.delete_branch(case, pull);
+        self.landed(case, commit, caveats)
+    }
+
+    /// Commits that were merged and not gated, or made and not merged.
+    fn strays(&self, case: &mut Case<'_>, pull: &PullRequest) -> Result<Vec<String>> {
+        let (repository, mut caveats) = (self.project.repository(), Vec::new());
+        let published =
+            case.record.published.as_ref().and_then(|published| published.head.as_ref());
+        let passed = case.record.passed.as_ref().map(|pass| &pass.head);
+        if ![published, passed].contains(&Some(&pull.head)) {
+            caveats.push(format!(
+                "a person merged it at {:.12}, which no gate of towpath's has seen",
+                pull.head
+            ));
+        }
+        let head = case.record.work.as_ref().map(|work| work.head.clone());
+        if let Some(head) =
+            head.filter(|head| !self.holds(&pull.head, head) && published != Some(head))
+        {
+            let kept = IssueRefs::of(case.id()).saved(&head);
+            repository.update_refs(&[format!("update {kept} {head}")])?;
+            caveats.push(format!("it was merged before the agent's last commits, which did not land. They are kept in `{kept}`"));
+            case.record.passed = None;
+        }
+        Ok(caveats)
+    }
+
+    /// Without a queue, the trunk can move between our last look and the merge, or before a person's.
+    /// The result is gated, late.
+    fn race(
+        &self,
+        case: &mut Case<'_>,
+        pull: &PullRequest,
+        commit: &str,
+    ) -> Result<Option<String>> {
+        let has_queue = self.rules.as_ref().is_some_and(|rules| rules.has_queue);
+        let pass = case.record.passed.as_ref().filter(|pass| pass.head == pull.head && !has_queue);
+        let Some(pass) = pass else { return Ok(None) };
+        let (objects, merged) = (self.project.objects(), self.project.objects().tree(commit)?);
+        if pass.merged_tree.as_ref() == Some(&merged) || objects.tree(&pass.head)? == merged {
+            return Ok(None);
+        }
+        case.save()?;
+        let before = self.project.objects().parents(commit)?.swap_remove(0);
+        // The issue may be closed by now, which is no reason to stop.
+        case.stop = self.stop.clone();
+        let outcome = match self.in_worker(case, before, Some(commit.to_owned())) {
+            Ok(judgements) if passes(&judgements) => "It has passed them since".into(),
+            Ok(judgements) => {
+                case.record.broke_trunk = true;
+                let verdict = judgements.last().map(in_words).unwrap_or_default();
+                format!("THE TRUNK MAY BE BROKEN: {verdict}")
+            }
+            Err(error) => format!("They could not be run on it since: {error}"),
+        };
+        Ok(Some(format!(
+            "the trunk moved before the merge, so the gates had not seen the merged tree. {outcome}"
+        )))
+    }
+
+    /// Only if it has nothing that was neither merged nor ours. A branch that stays does no harm.
+    fn delete_branch(&self, case: &mut Case<'_>, pull: &PullRequest) {
+        let (repository, name) =
+            (self.project.repository(), format!("refs/heads/{}", case.branch()));
+        let ours = case.record.published.as_ref().and_then(|published| published.head.clone());
+        let deleted = repository.origins_commit(&name).and_then(|there| {
+            let there = there.filter(|there| *there == pull.head || Some(there) == ours.as_ref());
+            there.map(|there| repository.swap(&name, Some(&there), None)).transpose()?;
+            repository.forget_origins(&name)
+        });
+        if let Err(error) = deleted {
+            tracing::warn!("{} is not deleted: {error}", case.branch());
+        }
+    }
+
+    pub(super) fn landed(
+        &self,
+        case: &mut Case<'_>,
+        commit: String,
+        caveats: Vec<String>,
+    ) -> Result<()> {
+        let branch = self.trunk.destination();
+        case.record.step = caveats
+            .iter()
+            .fold(format!("{commit:.10} on {branch}"), |step, caveat| format!("{step}; {caveat}"));
+        (case.record.landed, case.record.pending) = (Some(commit.clone()), None);
+        case.complete(Event::Landed(Landed { commit, branch, caveats }))
+    }
+}

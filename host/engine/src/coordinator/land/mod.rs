@@ -1,0 +1,233 @@
+//! Carries out the landing plugin's steps, and refuses any that would land a tree that did not pass.
+
+mod candidate;
+mod ending;
+mod merge;
+mod publish;
+mod setback;
+
+use towpath_registry::Point;
+use towpath_runtime::contract::forge::MergeRoute;
+use towpath_runtime::contract::issues::Summary;
+use towpath_runtime::contract::landing::{
+    Candidate, Change, Merge, Publication, Situation, Step, Wait,
+};
+use towpath_runtime::contract::pulls::PullRequest;
+use towpath_runtime::contract::workflow::{Delay, Event};
+
+use self::candidate::Built;
+use super::Coordinator;
+use crate::case::Case;
+use crate::forge::Forge;
+use crate::gates::Gates;
+use crate::git::MergeTurn;
+use crate::ledger::{Pending, Record};
+use crate::lock::FileLock;
+use crate::{Error, Result};
+
+/// Each push or merge that another overtakes costs two or three steps.
+const MAX_STEPS: usize = 60;
+
+/// One go at landing an issue's gated commit.
+struct Landing<'a, 'c> {
+    run: &'a Coordinator<'c>,
+    case: &'a mut Case<'c>,
+    head: String,
+    tip: String,
+    /// Whether the trunk holds `head`.
+    is_merged: bool,
+    built: Option<Built>,
+    /// As seen just before this step.
+    pull: Option<PullRequest>,
+    has_published: bool,
+    /// Held from one `merge` step to the next, which then goes ahead.
+    turn: Option<MergeTurn<'c>>,
+    /// How many times the forge has said "not yet".
+    put_off: u32,
+}
+
+/// Whether the action has its outcome.
+enum Flow {
+    Again,
+    Done,
+}
+
+impl<'c> Coordinator<'c> {
+    /// Lands the issue's gated commit, or says why it cannot land yet.
+    pub(super) fn land(&self, case: &mut Case<'c>) -> Result<()> {
+        let Some(head) = case.record.work.as_ref().map(|work| work.head.clone()) else {
+            return case.complete(Event::Ungated);
+        };
+        case.step("waiting to land")?;
+        let _turn = FileLock::take(&self.project.state_folder().join("landing.lock"), self.stop)?;
+        case.step("landing")?;
+        let tip = self.trunk.tip(self.stop)?;
+        let pass = case.record.passed.as_ref().filter(|pass| pass.head == head);
+        let has_moved = case.record.work.as_ref().is_some_and(|work| work.base != tip);
+        // So it does after a crash that followed the push. Gates that changed since cannot undo that.
+        let is_merged =
+            pass.is_some() && has_moved && self.project.repository().is_ancestor(&head, &tip)?;
+        if !is_merged
+            && pass.map(|pass| &pass.gates) != Some(&Gates::configured(self.project)?.fingerprint())
+        {
+            return case.complete(Event::Ungated);
+        }
+        let mut landing = Landing {
+            run: self,
+            case,
+            head,
+            tip,
+            is_merged,
+            built: None,
+            pull: None,
+            has_published: false,
+            turn: None,
+            put_off: 0,
+        };
+        for _ in 0..MAX_STEPS {
+            if let Flow::Done = landing.step()? {
+                return Ok(());
+            }
+        }
+        Err(Error::fault(format!(
+            "it did not land in {MAX_STEPS} steps; the trunk may move faster than the gates run"
+        )))
+    }
+
+    /// The change as the landing plugin sees it, before anything is built.
+    pub(super) fn change(
+        &self,
+        issue: &Summary,
+        record: &Record,
+        pull: Option<&PullRequest>,
+        tip: &str,
+    ) -> Result<Change> {
+        let head = record.work.as_ref().map(|work| work.head.clone()).unwrap_or_default();
+        let mut publication = None;
+        if let (Some(pull), Some(published)) = (pull, &record.published) {
+            let since = record
+                .pending
+                .as_ref()
+                .filter(|pending| !pending.for_person)
+                .map(|pending| pending.since);
+            let mut pull = pull.clone();
+            pull.ejections.drain(
+                ..published.ejections_before.unwrap_or(usize::MAX).min(pull.ejections.len()),
+            );
+            publication = Some(Publication {
+                current: published.shown.as_ref() == Some(&head) && pull.head == head,
+                handed_over: published.is_handed_over,
+                refusals: published.refusals.clone(),
+                waited: since.map_or(0, |since| pull.seen_at.saturating_sub(since)),
+                conflicts: self.project.repository().conflicts(
+                    self.project.objects(),
+                    tip,
+                    &head,
+                )?,
+                pull,
+            });
+        }
+        Ok(Change {
+            issue: issue.id.clone(),
+            title: issue.title.clone(),
+            labels: issue.labels.clone(),
+            evidence: record.passed.as_ref().map(|pass| pass.evidence.clone()).unwrap_or_default(),
+            account: record.account.clone(),
+            merged: false,
+            head,
+            publication,
+        })
+    }
+
+    pub(super) fn next_step(&self, change: Change, candidate: Option<Candidate>) -> Result<Step> {
+        let situation = Situation {
+            trunk: self.trunk.name.clone(),
+            rules: self.rules.clone(),
+            signs: self.project.repository().signs(),
+            changes: vec![change],
+            candidate,
+        };
+        Ok(self
+            .project
+            .runtime
+            .landing(self.project.slot(Point::Landing)?)?
+            .next_step(&situation)?)
+    }
+}
+
+impl Landing<'_, '_> {
+    fn step(&mut self) -> Result<Flow> {
+        let (run, id) = (self.run, self.case.id().clone());
+        self.pull = run.pull_of(&mut self.case.record)?;
+        if let Some(pull) = &self.pull
+            && run.has_ended(pull)
+        {
+            self.turn = None;
+            return run.conclude(self.case, pull).map(|()| Flow::Done);
+        }
+        if let (Some(pull), Some(published)) = (&self.pull, &mut self.case.record.published) {
+            published.ejections_before.get_or_insert(pull.ejections.len());
+        }
+        let mut change =
+            run.change(&self.case.issue.summary, &self.case.record, self.pull.as_ref(), &self.tip)?;
+        change.merged = self.is_merged;
+        change
+            .publication
+            .iter_mut()
+            .for_each(|publication| publication.current |= self.has_published);
+        let candidate = self
+            .built
+            .as_ref()
+            .map(|built| Candidate { issues: vec![id.clone()], state: built.state.clone() });
+        let step = run.next_step(change, candidate)?;
+        if !matches!(step, Step::Merge(_)) {
+            self.turn = None;
+        }
+        match step {
+            Step::Gate(merges) => match merges.as_slice() {
+                [Merge { issue, message }] if *issue == id => self.build(message)?,
+                _ => return Err(self.refuse("merge a change that it was not given")),
+            },
+            Step::Push => self.push()?,
+            Step::Publish(words) => return self.publish(&words),
+            Step::Merge(merge) => return self.merge_now(merge),
+            Step::Enqueue(merge) => return self.hand_over(merge, MergeRoute::Queue),
+            Step::AutoMerge(merge) => return self.hand_over(merge, MergeRoute::Auto),
+            Step::TakeBack(_) => Forge::take_back(run.project, &mut self.case.record)?,
+            Step::Wait(Wait { reason, for_person, .. }) => return self.rest(reason, for_person),
+            Step::HandBack(back) => return self.hand_back(back.setback),
+            Step::Landed(issue) if issue == id && self.is_merged => {
+                let commit = run.pushed_commit(self.case, &self.tip).unwrap_or(self.head.clone());
+                return run.landed(self.case, commit, Vec::new()).map(|()| Flow::Done);
+            }
+            Step::Landed(_) => {
+                return Err(self.refuse("call a change landed that the trunk does not hold"));
+            }
+        }
+        Ok(Flow::Again)
+    }
+
+    fn rest(&mut self, reason: String, for_person: bool) -> Result<Flow> {
+        let now = self
+            .pull
+            .as_ref()
+            .map(|pull| pull.seen_at)
+            .ok_or_else(|| self.refuse("wait for a change that has no pull request"))?;
+        let earlier =
+            self.case.record.pending.take().filter(|pending| pending.for_person == for_person);
+        let since = earlier.map_or(now, |pending| pending.since);
+        self.case.record.pending =
+            Some(Pending { reason: reason.clone(), for_person, since, labels: Vec::new() });
+        self.done(Event::Delayed(Delay { reason, for_person }))
+    }
+
+    fn done(&mut self, event: Event) -> Result<Flow> {
+        self.case.complete(event).map(|()| Flow::Done)
+    }
+
+    fn refuse(&self, what: &str) -> Error {
+        let name =
+            self.run.project.slot(Point::Landing).map_or("", |package| &package.manifest.name);
+        Error::fault(format!("plugin `{name}` may not {what}"))
+    }
+}

@@ -1,0 +1,194 @@
+//! Looks at the pull requests that wait, with no claim and no worker, and says which can go on.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Instant;
+
+use towpath_runtime::contract::issues::{IssueState, Summary};
+use towpath_runtime::contract::landing::Step;
+
+use super::{Coordinator, Driven};
+use crate::case::Case;
+use crate::ledger::{self, Ledger, Phase};
+use crate::memo::Carried;
+use crate::queue::Plan;
+use crate::tracker::Tracker;
+use crate::{ErrorKind, Result};
+
+/// A person is slower than CI, so theirs are looked at once in this many polls.
+const PERSON_POLLS: u32 = 6;
+/// One that is woken this often in one run is going nowhere.
+const MAX_WAKES: u32 = 100;
+
+#[derive(Default)]
+pub(super) struct Watchlist {
+    watched: HashMap<String, Watched>,
+    wakes: HashMap<String, u32>,
+}
+
+struct Watched {
+    issue: Summary,
+    since: Instant,
+    looked: Option<Instant>,
+    for_person: bool,
+}
+
+impl Watchlist {
+    /// Takes in a listing. Only what it leaves out, or what has changed, is forgotten.
+    pub fn update(&mut self, pending: impl Iterator<Item = Summary>) {
+        let mut old = std::mem::take(&mut self.watched);
+        for issue in pending.filter(|issue| self.wakes.get(&issue.id) < Some(&MAX_WAKES)) {
+            let known = old.remove(&issue.id).filter(|known| known.issue == issue);
+            self.watched.insert(
+                issue.id.clone(),
+                known.unwrap_or(Watched {
+                    issue,
+                    since: Instant::now(),
+                    looked: None,
+                    for_person: false,
+                }),
+            );
+        }
+    }
+
+    /// Adds one that this run has just looked at, and let go.
+    pub fn add(&mut self, ledger: &Ledger, id: &str) -> Result<()> {
+        let for_person = ledger
+            .load(id)?
+            .and_then(|record| record.pending)
+            .is_some_and(|pending| pending.for_person);
+        if let Some(copy) = ledger.copy(id)? {
+            let issue = Summary { pending: Carried::memo(ledger, id)?, ..copy.summary };
+            self.watched.insert(
+                id.to_owned(),
+                Watched { issue, since: Instant::now(), looked: Some(Instant::now()), for_person },
+            );
+        }
+        Ok(())
+    }
+
+    pub fn remove(&mut self, id: &str) {
+        self.watched.remove(id);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.watched.is_empty()
+    }
+
+    /// Whether any waits for something that will come without a person.
+    pub fn awaits_the_forge(&self) -> bool {
+        self.watched.values().any(|watched| !watched.for_person)
+    }
+}
+
+impl Coordinator<'_> {
+    /// Looks at those that are due, and returns the ones that need a claim.
+    pub(super) fn wake(
+        &self,
+        list: &mut Watchlist,
+        is_busy: impl Fn(&String) -> bool,
+    ) -> Result<Vec<String>> {
+        let (poll, mut woken) = (self.project.seconds("dev.afk.poll_s"), Vec::new());
+        let refresh = self.project.seconds("dev.afk.claim_reaper.refresh_s");
+        for (id, watched) in list.watched.iter_mut().filter(|(id, _)| !is_busy(id)) {
+            let interval = if watched.for_person { poll * PERSON_POLLS } else { poll };
+            if watched.looked.is_some_and(|at| at.elapsed() < interval) {
+                continue;
+            }
+            let waits = match self.peek(&watched.issue) {
+                // Whoever claims it meets the same, and tells the workflow.
+                Err(error) if error.is_one_issues() => None,
+                waits => waits?,
+            };
+            (watched.looked, watched.for_person) = (Some(Instant::now()), waits == Some(true));
+            if waits.is_none() {
+                *list.wakes.entry(id.clone()).or_default() += 1;
+                woken.push(id.clone());
+            } else if !watched.for_person
+                && watched.since.elapsed() > refresh
+                && self.project.is_shared()?
+            {
+                // Claiming it renews the marker that keeps other tools off it.
+                watched.since = Instant::now();
+                woken.push(id.clone());
+            }
+        }
+        woken.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+        Ok(woken)
+    }
+
+    /// If it waits just as it did, whether that is for a person.
+    fn peek(&self, issue: &Summary) -> Result<Option<bool>> {
+        let Some(memo) = issue.pending.as_ref().filter(|_| issue.state == IssueState::Open) else {
+            return Ok(None);
+        };
+        let mut record = Carried::read(memo)?.record;
+        let set = |labels: &[String]| labels.iter().cloned().collect::<HashSet<_>>();
+        let Some(pending) =
+            record.pending.clone().filter(|pending| set(&pending.labels) == set(&issue.labels))
+        else {
+            return Ok(None);
+        };
+        let Some(pull) = self.pull_of(&mut record)?.filter(|pull| !self.has_ended(pull)) else {
+            return Ok(None);
+        };
+        let change = self.change(issue, &record, Some(&pull), &self.trunk.tip(self.stop)?)?;
+        Ok(match self.next_step(change, None)? {
+            Step::Wait(wait) if wait.for_person == pending.for_person => Some(wait.for_person),
+            _ => None,
+        })
+    }
+
+    /// Brings the ledger up to date on what waited here, and another machine has since finished or stopped.
+    pub(super) fn catch_up(
+        &self,
+        ledger: &Ledger,
+        plan: &Plan,
+        is_busy: impl Fn(&String) -> bool,
+    ) -> Result<Vec<Driven>> {
+        let mut ended = Vec::new();
+        for id in ledger.pending()? {
+            let is_going_on = |issue: &Summary| {
+                issue.id == id && (issue.pending.is_some() || issue.state == IssueState::Claimed)
+            };
+            if is_busy(&id) || plan.issues.iter().chain(&plan.pending).any(is_going_on) {
+                continue;
+            }
+            let now = match Tracker::new(self.project, ledger).read(&id) {
+                Ok(now) if is_going_on(&now.summary) => continue,
+                Err(error) if error.kind == ErrorKind::NotFound => None,
+                now => Some(now?),
+            };
+            let Some(mut case) = Case::take(self.project, &id, self.stop)?
+                .filter(|case| case.record.phase == Phase::Pending)
+            else {
+                continue;
+            };
+            let merged = self
+                .pull_of(&mut case.record)?
+                .map(|pull| self.confirmed(&pull))
+                .transpose()?
+                .flatten();
+            case.record.pending = None;
+            match (merged, now) {
+                (Some(commit), _) => {
+                    let how =
+                        format!("{commit:.10} on {}, by another run", self.trunk.destination());
+                    (case.record.landed, case.record.needs_sweep) = (Some(commit), true);
+                    case.end(Phase::Landed, how)?;
+                }
+                (None, None) => {
+                    // Only a holder can tell the other machines that it waits no more.
+                    case.acquire()?;
+                    crate::forge::Forge::take_back(self.project, &mut case.record)?;
+                    case.withdraw("it was moved or removed meanwhile")?;
+                }
+                (None, Some(_)) => {
+                    case.end(Phase::Queued, "another run has carried on with it".into())?
+                }
+            }
+            case.sweep();
+            ended.push(Driven::of(case, ledger::now()));
+        }
+        Ok(ended)
+    }
+}

@@ -1,0 +1,202 @@
+//! The next step for one change.
+
+use towpath_sdk::landing::{
+    CandidateState, Change, ForgeMerge, HandBack, Merge, Publication, Setback, Step, Wait,
+};
+use towpath_sdk::pulls::{Check, CheckState, Review, Rules};
+use wildmatch::WildMatch;
+
+use crate::policy::Policy;
+use crate::words;
+
+/// RedSkills' label for an issue that a person merges.
+const MANUAL: &str = "landing:manual";
+/// A forge may refuse for a while after the last check has passed.
+const MAX_REFUSALS: usize = 4;
+const QUEUE_PATIENCE: u64 = 4;
+
+struct Open<'a> {
+    policy: &'a Policy,
+    rules: &'a Rules,
+    signs: bool,
+    change: &'a Change,
+    publication: &'a Publication,
+}
+
+pub fn next(
+    policy: &Policy,
+    rules: &Rules,
+    signs: bool,
+    change: &Change,
+    candidate: Option<CandidateState>,
+) -> Step {
+    match &change.publication {
+        _ if change.merged => Step::Landed(change.issue.clone()),
+        Some(publication) if publication.current => {
+            Open { policy, rules, signs, change, publication }.next(candidate)
+        }
+        _ => Step::Publish(words::pull_request(change)),
+    }
+}
+
+impl Open<'_> {
+    fn next(&self, candidate: Option<CandidateState>) -> Step {
+        let Publication { pull, conflicts, refusals, .. } = self.publication;
+        if pull.head != self.change.head {
+            return self.await_forge("the forge to see its last commit", 1);
+        }
+        let (awaited, failed) = (self.awaited_checks(), self.checks(CheckState::Failed));
+        // One round can answer all the failures, so the rest are waited for.
+        if !failed.is_empty() && (awaited.is_none() || pull.queued || self.is_overdue(1)) {
+            return self.hand_back(Setback::FailedChecks(failed.into_iter().cloned().collect()));
+        }
+        if pull.queued {
+            return self.await_forge("the merge queue", QUEUE_PATIENCE);
+        }
+        match pull.ejections.last() {
+            _ if !conflicts.is_empty() => {
+                return self.hand_back(Setback::Conflict(conflicts.clone()));
+            }
+            Some(last) if last.by_person => {
+                return self.stuck("was taken out of the merge queue by a person");
+            }
+            Some(last) if pull.ejections.len() > self.policy.queue_retries => {
+                return self.hand_back(Setback::Ejected(last.clone()));
+            }
+            _ => {}
+        }
+        let person = self.awaited_person();
+        let is_held_up = awaited.is_some() || person.is_some();
+        match (is_held_up && self.can_leave_it_to_the_forge(), self.publication.handed_over) {
+            (true, false) => return self.merge(Step::AutoMerge),
+            (false, true) => return Step::TakeBack(self.change.issue.clone()),
+            _ => {}
+        }
+        match (awaited, person, refusals.last()) {
+            (Some(checks), ..) => self.await_forge(&checks, 1),
+            (_, Some(person), _) => self.wait(person, true),
+            _ if pull.must_update && !self.rules.has_queue => self.hand_back(Setback::Behind),
+            (.., Some(words)) if refusals.len() >= MAX_REFUSALS => {
+                self.stuck(&format!("cannot be merged: {words}"))
+            }
+            _ if self.rules.has_queue => self.merge(Step::Enqueue),
+            _ => match candidate {
+                None => Step::Gate(vec![Merge {
+                    issue: self.change.issue.clone(),
+                    message: words::title(self.change),
+                }]),
+                Some(CandidateState::Passed) => self.merge(Step::Merge),
+                Some(CandidateState::Conflict(paths)) => self.hand_back(Setback::Conflict(paths)),
+                Some(CandidateState::Failed(judgements)) => {
+                    self.hand_back(Setback::Failed(judgements))
+                }
+                Some(CandidateState::Refused(words)) => self.hand_back(Setback::Refused(words)),
+            },
+        }
+    }
+
+    fn checks(&self, state: CheckState) -> Vec<&Check> {
+        self.publication.pull.checks.iter().filter(|check| check.state == state).collect()
+    }
+
+    /// The required checks that have not reported.
+    fn missing_checks(&self) -> impl Iterator<Item = &str> {
+        let has_reported =
+            |pattern: &str| self.publication.pull.checks.iter().any(|check| fits(pattern, check));
+        self.rules
+            .required_checks
+            .iter()
+            .map(String::as_str)
+            .filter(move |pattern| !has_reported(pattern))
+    }
+
+    fn is_by_person(&self) -> bool {
+        self.policy.is_by_person
+            || self.change.labels.iter().any(|label| label.eq_ignore_ascii_case(MANUAL))
+    }
+
+    fn awaited_checks(&self) -> Option<String> {
+        let pending = self.checks(CheckState::Pending).into_iter().map(|check| check.name.as_str());
+        let names: Vec<&str> = pending.chain(self.missing_checks()).collect();
+        let needs_none =
+            self.policy.is_without_ci || (self.is_by_person() && !self.rules.has_checks);
+        match names.as_slice() {
+            [] if self.publication.pull.checks.is_empty() && !needs_none => {
+                Some("a first check (with no CI, set `afk.merge.without_ci`)".into())
+            }
+            [] => None,
+            [name] => Some(format!("the check {name}")),
+            [first, rest @ ..] => Some(format!("the check {first} and {} more", rest.len())),
+        }
+    }
+
+    fn awaited_person(&self) -> Option<&'static str> {
+        let pull = &self.publication.pull;
+        match pull.review {
+            _ if pull.draft => Some("a person to mark it ready"),
+            Review::ChangesRequested => Some("a reviewer who asked for changes"),
+            _ if self.is_by_person() => Some("a person to merge it"),
+            Review::Awaited => Some("a review"),
+            Review::Satisfied => None,
+        }
+    }
+
+    /// Whether the forge, left alone, would merge only a tree that was tested, and heed every check.
+    fn can_leave_it_to_the_forge(&self) -> bool {
+        let (rules, pull) = (self.rules, &self.publication.pull);
+        let is_required =
+            |check: &Check| rules.required_checks.iter().any(|pattern| fits(pattern, check));
+        rules.has_auto_merge
+            && (rules.has_queue || (rules.requires_up_to_date && !pull.must_update))
+            && !self.is_by_person()
+            && !pull.draft
+            && pull.review != Review::ChangesRequested
+            && self.publication.refusals.is_empty()
+            && !pull.checks.is_empty()
+            && pull
+                .checks
+                .iter()
+                .all(|check| is_required(check) && check.state != CheckState::Failed)
+            && self.missing_checks().next().is_none()
+    }
+
+    fn merge(&self, step: fn(ForgeMerge) -> Step) -> Step {
+        match self.policy.method(self.rules, self.signs) {
+            Ok(method) => step(ForgeMerge {
+                issue: self.change.issue.clone(),
+                method,
+                title: words::title(self.change),
+            }),
+            Err(why) => self.stuck(&format!("cannot be merged: {why}")),
+        }
+    }
+
+    fn is_overdue(&self, timeouts: u64) -> bool {
+        self.publication.waited > self.policy.timeout_s.saturating_mul(timeouts)
+    }
+
+    fn await_forge(&self, what: &str, timeouts: u64) -> Step {
+        if self.is_overdue(timeouts) {
+            self.stuck(&format!("has waited {} s for {what}", self.publication.waited))
+        } else {
+            self.wait(what, false)
+        }
+    }
+
+    fn wait(&self, what: &str, for_person: bool) -> Step {
+        let reason = format!("{} waits for {what}", self.publication.pull.url);
+        Step::Wait(Wait { issue: self.change.issue.clone(), reason, for_person })
+    }
+
+    fn stuck(&self, how: &str) -> Step {
+        self.hand_back(Setback::Stuck(format!("{} {how}", self.publication.pull.url)))
+    }
+
+    fn hand_back(&self, setback: Setback) -> Step {
+        Step::HandBack(HandBack { issue: self.change.issue.clone(), setback })
+    }
+}
+
+fn fits(pattern: &str, check: &Check) -> bool {
+    WildMatch::new(pattern).matches(&check.name)
+}

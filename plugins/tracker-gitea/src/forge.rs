@@ -1,0 +1,186 @@
+//! Gitea's pull requests.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use towpath_sdk::Result;
+use towpath_sdk::forge::{Forge, Found, MergeAnswer, MergeRequest, MergeRoute, Proposal};
+use towpath_sdk::pulls::{Check, PullRequest, PullState, Review, Rules};
+use towpath_trackers::model::User;
+use towpath_trackers::pulls::{self, log_excerpt, status_state};
+use towpath_trackers::{Api, outbound};
+
+use crate::{Gitea, rules};
+
+type Pull = towpath_trackers::model::Pull<Head, Extra>;
+
+#[derive(Deserialize)]
+struct Head {
+    /// The branch's name, even once it is deleted.
+    label: String,
+    sha: String,
+    repo: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Extra {
+    merge_base: String,
+}
+
+#[derive(Deserialize)]
+struct Statuses {
+    statuses: Option<Vec<Status>>,
+}
+
+#[derive(Deserialize)]
+struct Status {
+    context: String,
+    status: String,
+    description: String,
+    target_url: String,
+}
+
+#[derive(Deserialize)]
+struct Verdict {
+    user: Option<User>,
+    state: String,
+    official: bool,
+    dismissed: bool,
+}
+
+impl Forge for Gitea {
+    fn rules_of(trunk: String) -> Result<Rules> {
+        rules::of(&trunk)
+    }
+
+    fn find(branch: String, trunk: String) -> Result<Option<Found>> {
+        // The call that takes a branch gives the oldest, which may be closed.
+        let mut all: Vec<Pull> = Self::all("/pulls?state=open")?;
+        all.extend(Self::get::<Vec<Pull>>(&format!(
+            "/pulls?state=closed&sort=recentupdate&{}",
+            Self::FULL_PAGE
+        ))?);
+        let here = Self::repository()?.json::<Value>()?["id"].take();
+        let ours = all.iter().filter(|pull| {
+            let is_here =
+                pull.head.repo.as_ref().is_some_and(|repository| repository["id"] == here);
+            is_here && pull.head.label == branch && pull.base.name == trunk
+        });
+        Ok(pulls::foremost(ours.map(|pull| pull.found(&pull.head.sha))))
+    }
+
+    fn open(proposal: Proposal) -> Result<u64> {
+        pulls::open::<Self>(&proposal, || {
+            Self::find(proposal.branch.clone(), proposal.base.clone())
+        })
+    }
+
+    fn show_evidence(number: u64, _head: String, text: String) -> Result<()> {
+        pulls::show_evidence::<Self>(number, &text)
+    }
+
+    fn look(number: u64, rules: Rules) -> Result<PullRequest> {
+        let answer = Self::call("GET", &format!("/pulls/{number}"), None)?;
+        let pull: Pull = answer.json()?;
+        let mut seen = pull.bare(&pull.head.sha, answer.now);
+        if seen.state == PullState::Open {
+            seen.must_update = rules.requires_up_to_date && pull.extra.merge_base != pull.base.sha;
+            seen.checks = checks(&seen.head)?;
+            seen.review = review(number, rules.required_reviews)?;
+        }
+        Ok(seen)
+    }
+
+    /// Only a status from Gitea's own Actions has a log, which its link leads to.
+    fn log_of(check: Check) -> Result<String> {
+        if !check.source.contains("/actions/runs/") {
+            return Ok(String::new());
+        }
+        let listed =
+            Self::send("GET", &format!("/actions/jobs?status=failure&{}", Self::FULL_PAGE), None)?;
+        let listed = serde_json::from_str::<Value>(&listed.body).unwrap_or_default();
+        let mut jobs = listed["jobs"].as_array().into_iter().flatten();
+        let Some(job) = jobs
+            .find(|job| job["html_url"].as_str().is_some_and(|url| url.ends_with(&check.source)))
+        else {
+            return Ok(String::new());
+        };
+        let log = Self::send("GET", &format!("/actions/jobs/{}/logs", job["id"]), None)?;
+        Ok(if log.status == 200 { log_excerpt(&log.body) } else { String::new() })
+    }
+
+    fn merge(request: MergeRequest) -> Result<MergeAnswer> {
+        if request.route != MergeRoute::Now {
+            return Ok(MergeAnswer::Refused("Gitea cannot merge a given commit later".into()));
+        }
+        let path = format!("/pulls/{}/merge", request.number);
+        let body = json!({
+            "Do": rules::word_for(request.method),
+            "head_commit_id": request.head,
+            "MergeTitleField": outbound::title(&request.title),
+        });
+        let answer = Self::send("POST", &path, Some(&body))?;
+        Ok(match answer.status {
+            409 => MergeAnswer::NotYet(answer.complaint()),
+            // It tests each pull request again whenever the base moves.
+            405 if answer.body.contains("try again later") => {
+                MergeAnswer::NotYet(answer.complaint())
+            }
+            405 if answer.body.contains("behind") => MergeAnswer::Behind,
+            403 | 405 | 422 => MergeAnswer::Refused(answer.complaint()),
+            _ => answer.or_error::<Self>("POST", &path).map(|_| MergeAnswer::Accepted)?,
+        })
+    }
+
+    /// Nothing is ever handed over.
+    fn take_back(_number: u64) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn defuse(messages: Vec<String>) -> Vec<String> {
+        messages.iter().map(|message| outbound::plain(message)).collect()
+    }
+}
+
+/// The latest status of each name. `commit` may be a branch's encoded name.
+pub fn checks(commit: &str) -> Result<Vec<Check>> {
+    let mut checks = Vec::new();
+    // The count in each answer is only that page's.
+    for page in 1.. {
+        let statuses: Statuses =
+            Gitea::get(&format!("/commits/{commit}/status?limit=50&page={page}"))?;
+        let is_new =
+            |status: &Status| !checks.iter().any(|check: &Check| check.name == status.context);
+        let new: Vec<Status> = statuses.statuses.into_iter().flatten().filter(is_new).collect();
+        if new.is_empty() {
+            break;
+        }
+        checks.extend(new.into_iter().map(|status| Check {
+            name: status.context,
+            state: status_state(&status.status),
+            summary: log_excerpt(format!("{}\n{}", status.description, status.target_url).trim()),
+            source: status.target_url,
+        }));
+    }
+    Ok(checks)
+}
+
+fn review(number: u64, required: u32) -> Result<Review> {
+    let all: Vec<Verdict> = Gitea::all(&format!("/pulls/{number}/reviews"))?;
+    let counted = all.into_iter().filter(|verdict| {
+        verdict.official
+            && !verdict.dismissed
+            && ["APPROVED", "REQUEST_CHANGES"].contains(&verdict.state.as_str())
+    });
+    let latest: HashMap<String, bool> = counted
+        .map(|verdict| (verdict.user.unwrap_or_default().login, verdict.state == "APPROVED"))
+        .collect();
+    Ok(if latest.values().any(|approves| !approves) {
+        Review::ChangesRequested
+    } else if latest.len() < required as usize {
+        Review::Awaited
+    } else {
+        Review::Satisfied
+    })
+}

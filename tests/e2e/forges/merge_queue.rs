@@ -1,0 +1,117 @@
+use super::outcomes;
+use crate::support::forge::{Forge, on_github};
+use crate::support::{assert_has, assert_lacks, json};
+
+fn queue_that_will(forge: &Forge, outcome: &str) {
+    forge.protect();
+    forge.start_ci();
+    forge.configure(json!({ "queue": true, "queue_outcome": outcome }));
+    forge.add("First");
+    forge.towpath(&["issue", "add", "Dependant", "--after", "1"]).exits(0);
+}
+
+fn count(forge: &Forge, operation: &str) -> usize {
+    forge.requests().iter().filter(|request| request["operation"] == operation).count()
+}
+
+fn is_queued(forge: &Forge) -> bool {
+    forge.issue("1")["waiting"].as_str().is_some_and(|why| why.contains("the merge queue"))
+}
+
+#[test]
+fn the_branch_and_the_issue_stay_until_the_queue_has_merged() {
+    on_github(|forge| {
+        queue_that_will(forge, "hold");
+        forge
+            .during(forge.start(&["run"]), "it is queued", || is_queued(forge))
+            .kill_with_children();
+        assert_eq!((forge.standing("1"), forge.starts()), ("open running".into(), "1".into()));
+        assert_has(&forge.refs(), "afk/1-first");
+        assert_lacks(&forge.towpath(&["status", "--json"]).exits(0).stdout, "landed");
+
+        forge.configure(json!({ "queue_outcome": "merge" }));
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed, 2 landed");
+        // The removal that follows each merge was not taken for an ejection.
+        assert_eq!((count(forge, "Enqueue"), forge.starts()), (2, "1 2".into()));
+        assert_eq!(
+            (forge.landed_files(), forge.refs()),
+            ("README.md file-1 file-2".into(), "main".into())
+        );
+    });
+}
+
+#[test]
+fn a_queue_build_that_always_fails_is_tried_a_bounded_number_of_times_for_each_head() {
+    on_github(|forge| {
+        queue_that_will(forge, "fail");
+        forge.set("reseed.afk.gate_budget", json!(1));
+        assert_eq!(outcomes(&forge.run().exits(1).json()), "1 parked");
+        assert_eq!((count(forge, "Enqueue"), forge.starts()), (4, "1 1".into()));
+        assert_has(&forge.note("prompt-1-2"), "queue build broke");
+        assert_eq!(forge.standing("1"), "open blocked:ci ready-for-human");
+        assert_eq!(forge.origin("show afk/1-first:file-1"), "2");
+        forge.assert_issue("2", "waiting", "waits for 1");
+
+        forge.configure(json!({ "queue_outcome": "merge" }));
+        forge.towpath(&["requeue", "1"]).exits(0);
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed, 2 landed");
+    });
+}
+
+#[test]
+fn an_issue_that_a_person_holds_back_is_taken_out_of_the_queue() {
+    on_github(|forge| {
+        queue_that_will(forge, "hold");
+        let run = forge.during(forge.start(&["run"]), "it is queued", || is_queued(forge));
+        forge.label("maintainer", "1", "wontfix");
+        forge.finish(run).exits(0).says("labelled wontfix");
+        assert_eq!(count(forge, "Dequeue"), 1);
+        assert_eq!(forge.landed_files(), "README.md");
+    });
+}
+
+#[test]
+fn auto_merge_finishes_while_no_run_is_there_and_is_turned_off_before_a_correction() {
+    on_github(|forge| {
+        forge.protect();
+        forge.configure(json!({ "auto_merge": true, "strict": true }));
+        forge.ready("One");
+        let mut run = forge.start(&["run"]);
+        for round in 1..=2 {
+            let is_out = || {
+                forge.refs().contains("afk/")
+                    && forge.origin("show afk/1-one:file-1") == round.to_string()
+            };
+            run = forge.during(run, "the round is pushed", is_out);
+            let head = forge.origin("rev-parse afk/1-one");
+            forge.report(&head, "pending", "running");
+            run = forge.during(run, "auto-merge is on", || count(forge, "MergeLater") == round);
+            if round == 1 {
+                forge.report(&head, "failure", "no");
+            }
+        }
+        forge.until("it waits", || forge.issue("1")["state"] == "waiting");
+        run.kill_with_children();
+        assert_eq!(count(forge, "MergeNever"), 1);
+        forge.report(&forge.pull().1, "success", "ok");
+        forge.until("GitHub merges", || forge.standing("1").starts_with("closed"));
+
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+        assert_eq!((forge.standing("1"), forge.refs()), ("closed".into(), "main".into()));
+        assert_eq!(forge.origin("show main:file-1"), "2");
+    });
+}
+
+#[test]
+fn a_requeue_takes_it_out_of_the_queue_and_that_is_no_ejection() {
+    on_github(|forge| {
+        queue_that_will(forge, "hold");
+        forge
+            .during(forge.start(&["run"]), "it is queued", || is_queued(forge))
+            .kill_with_children();
+        forge.towpath(&["requeue", "1"]).exits(0);
+        assert_eq!(count(forge, "Dequeue"), 1);
+        forge.configure(json!({ "queue_outcome": "merge" }));
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed, 2 landed");
+    });
+}

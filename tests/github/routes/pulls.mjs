@@ -1,0 +1,127 @@
+// Pull requests, their reviews and their merging.
+import { demand } from '../auth.mjs';
+import { notFound, Refusal, Violation } from '../errors.mjs';
+import { isOpen, numbered, touch } from '../issues.mjs';
+import { merge } from '../merge.mjs';
+import { allPulls, openPull, updatePull } from '../pulls.mjs';
+import { tipsOf, verdict } from '../rules.mjs';
+import { nextId, owner, sameName, stamp } from '../state.mjs';
+import { isLonger, MAX_BODY, recordMentions } from '../text.mjs';
+import { listedPullView, pullView, reviewView } from '../views.mjs';
+
+const REVIEW_STATES = {
+  APPROVE: 'APPROVED', REQUEST_CHANGES: 'CHANGES_REQUESTED', COMMENT: 'COMMENTED',
+};
+
+function findPull({ pull_number: number }) {
+  if (!numbered(number)?.pull) throw notFound();
+  return numbered(number);
+}
+
+/** GitHub ignores a `head` filter that names no owner. */
+function hasHead({ pull }, filter = '') {
+  const [user, branch] = filter.split(':');
+  return branch === undefined || (sameName(user, owner()) && branch === pull.head);
+}
+
+/** Unknown until these tips have been read once, since GitHub works it out in the background. */
+const knownState = (issue) =>
+  (isOpen(issue) && issue.pull.read === tipsOf(issue.pull) ? verdict(issue.pull).state : 'unknown');
+
+function reviewObstacle(issue, login, { event, body }) {
+  if (isLonger(body, MAX_BODY)) return `Body is too long (maximum is ${MAX_BODY} characters)`;
+  if (event !== 'APPROVE' && !body) return 'Body is required for this event';
+  if (event === 'COMMENT' || login !== issue.author) return null;
+  return `Can not ${event === 'APPROVE' ? 'approve' : 'request changes on'} your own pull request`;
+}
+
+export default {
+  'GET ~/pulls': {
+    takes: ['state', 'head', 'base', 'sort', 'direction'],
+    serve({ params: { state, head, base, sort, direction }, page }) {
+      const key = { created: 'number', updated: 'revision' }[sort];
+      if (!key) throw new Violation(`sort=${sort} is not served`);
+      const found = allPulls()
+        .filter((issue) => state === 'all' || issue.state === state)
+        .filter((issue) => hasHead(issue, head) && (!base || issue.pull.base === base))
+        .sort((a, b) => a[key] - b[key]);
+      const descending = direction ? direction === 'desc' : sort === 'created';
+      return page(descending ? found.reverse() : found).map(listedPullView);
+    },
+  },
+
+  'POST ~/pulls': {
+    status: 201,
+    takes: ['title', 'body', 'head', 'base', 'draft', 'maintainer_can_modify'],
+    serve({ login, body }) {
+      demand(login, 'write');
+      return pullView(openPull(login, body));
+    },
+  },
+
+  'GET ~/pulls/{pull_number}': {
+    serve({ params }) {
+      const issue = findPull(params);
+      const state = knownState(issue);
+      issue.pull.read = tipsOf(issue.pull);
+      return pullView(issue, state);
+    },
+  },
+
+  'PATCH ~/pulls/{pull_number}': {
+    takes: ['title', 'body', 'state', 'base'],
+    undocumented: [404],
+    serve({ login, params, body }) {
+      const issue = findPull(params);
+      if (login !== issue.author) demand(login, 'write');
+      updatePull(issue, login, body);
+      return pullView(issue, knownState(issue));
+    },
+  },
+
+  'PUT ~/pulls/{pull_number}/merge': {
+    takes: ['sha', 'merge_method', 'commit_title', 'commit_message'],
+    serve({ login, params, body }) {
+      const issue = findPull(params);
+      demand(login, 'write');
+      const sha = merge(issue, login, {
+        sha: body.sha,
+        method: body.merge_method ?? 'merge',
+        title: body.commit_title,
+        message: body.commit_message,
+      });
+      return { sha, merged: true, message: 'Pull Request successfully merged' };
+    },
+  },
+
+  'GET ~/pulls/{pull_number}/reviews': {
+    undocumented: [404],
+    serve({ params, page }) {
+      const issue = findPull(params);
+      return page(issue.pull.reviews).map((review) => reviewView(issue, review));
+    },
+  },
+
+  'POST ~/pulls/{pull_number}/reviews': {
+    takes: ['event', 'body', 'commit_id'],
+    undocumented: [404],
+    serve({ login, params, body }) {
+      const issue = findPull(params);
+      if (!body.event) throw new Violation('pending reviews are not served');
+      const obstacle = reviewObstacle(issue, login, body);
+      if (obstacle) throw new Refusal(422, 'Unprocessable Entity', { errors: [obstacle] });
+      const review = {
+        id: nextId(),
+        by: login,
+        at: stamp(),
+        state: REVIEW_STATES[body.event],
+        body: body.body ?? '',
+        sha: body.commit_id ?? issue.pull.headSha,
+      };
+      issue.pull.reviews.push(review);
+      touch(issue);
+      recordMentions(review.body);
+      return reviewView(issue, review);
+    },
+  },
+};
