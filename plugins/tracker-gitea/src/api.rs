@@ -26,6 +26,7 @@ struct Repository {
 
 impl Api for Gitea {
     const NAME: &str = "Gitea";
+    const ADDRESS_SETTING: &str = "that `gitea.url` is the server's front page";
     const FULL_PAGE: &str = "limit=50&page=1";
     const ISSUES_ONLY: &str = "&type=issues";
     type Extra = Home;

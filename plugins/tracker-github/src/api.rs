@@ -32,6 +32,7 @@ struct Blockers {
 
 impl Api for GitHub {
     const NAME: &str = "GitHub";
+    const ADDRESS_SETTING: &str = "GITHUB_API_URL";
     const FULL_PAGE: &str = "per_page=100";
     type Extra = Links;
 

@@ -27,6 +27,8 @@ pub struct Answer {
 /// Every path follows that of the repository.
 pub trait Api: Sized {
     const NAME: &str;
+    /// What names the server, where origin does not.
+    const ADDRESS_SETTING: &str;
     /// The query that asks for the largest page.
     const FULL_PAGE: &str;
     /// More of the query that lists issues.
@@ -98,9 +100,10 @@ pub trait Api: Sized {
         let name = format!("{}/{}", origin.owner, origin.name);
         if answer.status != 200 {
             let message = format!("{} does not show {name}: {}", Self::NAME, answer.complaint());
-            return Err(environment(message).with_hint(
-                "check origin's address, and that the token is current and may read it",
-            ));
+            return Err(environment(message).with_hint(format!(
+                "check origin's address, {} if it is set, and that the token is current and may read it",
+                Self::ADDRESS_SETTING
+            )));
         }
         let now = answer.json::<Named>()?.full_name;
         if !now.eq_ignore_ascii_case(&name) {

@@ -66,7 +66,7 @@ impl<'a, A: Api> Markers<'a, A> {
         if self.newest.get(OWN_WORKER).is_some_and(is_fresh) {
             return Ok(false);
         }
-        self.write("kind=claim", "Claimed by towpath.").map(|()| true)
+        self.write("kind=claim", "towpath took this issue.").map(|()| true)
     }
 
     pub fn concede(&self, reason: &str) -> Result<()> {

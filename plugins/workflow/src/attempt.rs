@@ -356,7 +356,11 @@ impl Attempt<'_> {
             let amend = if queue::hindrance(&self.issue.summary).is_none() {
                 self.relabel(&[READY], Some(format!("Stopped: {reason}.")))
             } else {
+                // Likewise it takes only the removal of a label that holds it back.
+                let summary = &self.issue.summary;
+                let is_only_held = queue::held_back(summary).is_some() && !summary.presumed_ready;
                 Action::Amend(Amendment {
+                    add_labels: is_only_held.then(|| READY.into()).into_iter().collect(),
                     remove_labels: vec![RUNNING.into()],
                     ..Amendment::default()
                 })
@@ -386,8 +390,8 @@ impl Attempt<'_> {
             kind: labels::APPROVAL.into(),
             summary: format!("held for approval: {}", gist(why)),
             next: format!(
-                "review `git log -p {}..{commit:.12}`, then {}",
-                self.trunk,
+                "review `git log -p {:.12}..{commit:.12}`, then {}",
+                report.base,
                 notes::command("approve", &self.issue.summary.id)
             ),
         };

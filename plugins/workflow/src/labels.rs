@@ -44,6 +44,7 @@ pub fn all() -> Vec<Label> {
         ("priority:urgent", "Runs before all others"),
         ("priority:high", "Runs early"),
         ("origin:external", "Runs only after /approve-external"),
+        ("landing:manual", "A person merges its pull request"),
         ("blocked:infra", "A tool or a service failed"),
     ];
     let plain = plain.map(|(name, words)| (name.to_owned(), words));

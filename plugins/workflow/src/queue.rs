@@ -7,7 +7,7 @@ use towpath_sdk::issues::{IssueState, Summary};
 use towpath_sdk::workflow::{Queue, Readiness, Schedule, Selection, Standing, Upkeep};
 
 use crate::labels::{self, BLOCKED, BLOCKED_DEPENDENCY, HUMAN, READY, REQUIRES, RUNNING};
-use crate::notes::some_of;
+use crate::notes::{command, some_of};
 
 /// Labels that keep an issue from an agent, whatever else it has.
 const HELD_BACK: [(&str, &str); 9] = [
@@ -51,7 +51,10 @@ pub fn plan(queue: &Queue, for_people: &[String]) -> Schedule {
             } else if issue.has_label(READY) || issue.presumed_ready || is_unblocked {
                 (Readiness::Ready, None)
             } else if issue.has_label(RUNNING) {
-                (Readiness::Waiting, Some(format!("labelled {RUNNING}, perhaps by another tool")))
+                let requeue = command("requeue", &issue.id);
+                let why =
+                    format!("labelled {RUNNING}; if no other tool has it, {requeue} frees it");
+                (Readiness::Waiting, Some(why))
             } else {
                 (Readiness::Waiting, Some(format!("not labelled {READY}")))
             }
@@ -81,6 +84,10 @@ fn obstacle(issue: &Summary) -> Option<(Readiness, Option<String>)> {
     hindrance(issue).or(withheld).map(|(readiness, reason)| (readiness, Some(reason)))
 }
 
+pub fn held_back(issue: &Summary) -> Option<&'static str> {
+    HELD_BACK.iter().find(|(label, _)| issue.has_label(label)).map(|(_, reason)| *reason)
+}
+
 /// What the issue's own labels and blocker say against running it.
 pub fn hindrance(issue: &Summary) -> Option<(Readiness, String)> {
     if let Some(blocker) = &issue.blocker {
@@ -88,8 +95,8 @@ pub fn hindrance(issue: &Summary) -> Option<(Readiness, String)> {
         let readiness = if is_held { Readiness::Waiting } else { Readiness::Parked };
         return Some((readiness, format!("{}; next: {}", blocker.summary, blocker.next)));
     }
-    if let Some((_, reason)) = HELD_BACK.iter().find(|(label, _)| issue.has_label(label)) {
-        return Some((Readiness::Waiting, (*reason).into()));
+    if let Some(reason) = held_back(issue) {
+        return Some((Readiness::Waiting, reason.into()));
     }
     let cause = issue.label_values(BLOCKED).find(|cause| !cause.eq_ignore_ascii_case("dependency"));
     match cause {

@@ -17,6 +17,9 @@ on_both!(
     squash_and_rebase_are_used_where_they_are_all_that_is_allowed,
     a_commit_that_someone_adds_to_the_branch_is_gated_before_it_is_merged,
     a_branch_that_must_be_current_is_updated_without_an_agent,
+    what_a_person_takes_out_of_the_branch_stays_out,
+    a_label_holds_a_waiting_issue_only_until_it_is_removed,
+    issues_that_a_person_ends_on_the_forge_are_tidied_up,
     an_issue_that_is_reopened_after_a_merge_that_this_machine_missed_is_worked_on_again,
 );
 
@@ -247,6 +250,79 @@ fn a_commit_that_someone_adds_to_the_branch_is_gated_before_it_is_merged(forge: 
     assert_eq!(
         (forge.landed_files(), forge.starts()),
         ("README.md file good".into(), "1 1".into())
+    );
+}
+
+fn what_a_person_takes_out_of_the_branch_stays_out(forge: &Forge) {
+    forge.agent(r#"put "kept-$id" x; put "unwanted-$id" x; finish"#);
+    let person = forge.machine();
+    for (id, rewrite) in [
+        ("1", "git mv unwanted-1 theirs; git commit -q --amend -m Theirs"),
+        ("3", "git reset -q --hard HEAD^"),
+    ] {
+        forge.ready("One");
+        forge.set("afk.merge.without_ci", json!(false));
+        forge.towpath(&["run", "--once"]).exits(0);
+        person.sh(&format!(
+            "git fetch -q origin afk/{id}-one; git checkout -q FETCH_HEAD; {rewrite}; git push -qf origin HEAD:afk/{id}-one"
+        ));
+        forge.set("afk.merge.without_ci", json!(true));
+        let said = forge.run().exits(0).says("somebody rewrote").stderr;
+        let kept = said.split("replaces the work in ").nth(1).unwrap().lines().next().unwrap();
+        assert_eq!(forge.sh(&format!("git show {kept}:unwanted-{id}")), "x");
+    }
+    assert_eq!(
+        (forge.landed_files(), forge.starts()),
+        ("README.md kept-1 kept-3 theirs".into(), "1 3".into())
+    );
+}
+
+fn a_label_holds_a_waiting_issue_only_until_it_is_removed(forge: &Forge) {
+    forge.call("writer", "POST", "/labels", json!({ "name": "needs-info", "color": "ededed" }));
+    forge.ready("One");
+    let run = run_until_it_waits(forge);
+    forge.label("writer", "1", "needs-info");
+    forge.finish(run).exits(0).says("needs information");
+    forge.start_ci();
+    assert_eq!(outcomes(&forge.run().exits(0).json()), "");
+    forge.unlabel("1", "needs-info");
+    assert_eq!(
+        (outcomes(&forge.run().exits(0).json()), forge.starts()),
+        ("1 landed".into(), "1".into())
+    );
+}
+
+fn issues_that_a_person_ends_on_the_forge_are_tidied_up(forge: &Forge) {
+    let close = |id: &str| {
+        forge.call("writer", "PATCH", &format!("/issues/{id}"), json!({ "state": "closed" }))
+    };
+    forge.set("reseed.afk.gate_budget", json!(0));
+    for title in ["Parked and merged", "Parked and closed", "Closed while it waits"] {
+        forge.ready(title);
+    }
+    let all_wait =
+        || forge.towpath(&["status", "--json"]).stdout.matches("waits for a first").count() == 3;
+    let run = forge.during(forge.start(&["run", "--json"]), "all wait", all_wait);
+    for pull in &forge.pulls()[..2] {
+        forge.report(pull["head"]["sha"].as_str().unwrap(), "failure", "no");
+    }
+    close("3");
+    let ran = forge.finish(run).exits(1);
+    assert_eq!(outcomes(&ran.json()), "1 parked, 2 parked, 3 withdrawn");
+    // Nothing woke them while nothing changed.
+    assert_eq!(ran.stderr.matches("waits for a first").count(), 3);
+    assert_eq!(forge.standing("3"), "closed");
+
+    forge.merge("4");
+    close("2");
+    forge.until("the merge closes it", || forge.standing("1").starts_with("closed"));
+    assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+    assert_eq!(forge.standing("1"), "closed");
+    assert_lacks(&forge.refs(), "afk/1");
+    assert_lacks(&forge.towpath(&["status"]).stdout, "requeue");
+    assert_eq!(
+        (forge.saved("2", "file-2"), outcomes(&forge.run().exits(0).json())),
+        ("1".into(), String::new())
     );
 }
 

@@ -98,6 +98,7 @@ pub fn summary(report: &RunReport) -> String {
     let unlanded =
         report.issues.iter().filter(|issue| issue.commit.is_none() || issue.detail.contains("; "));
     let taken = match report.issues.as_slice() {
+        [] if report.stopped.is_some() => "Nothing was run.".into(),
         [] => "Nothing was ready to run.".into(),
         issues => format!(
             "{}\n\n{}.",

@@ -147,7 +147,8 @@ impl<'c> Coordinator<'c> {
 
     /// Notices what became of an issue while nobody held it, before the workflow hears of the claim.
     fn open(&self, case: &mut Case<'_>) -> Result<()> {
-        if !self.notice_ending(case)? && case.issue.summary.state == IssueState::Closed {
+        self.notice_ending(case)?;
+        if case.record.landed.is_none() && case.issue.summary.state == IssueState::Closed {
             return Err(Error::new(ErrorKind::ClaimLost, "it was closed meanwhile"));
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! A run: chooses issues, gives each a thread and workers, and lands what passes.
 
+mod catch_up;
 mod drive;
 mod heartbeat;
 mod land;

@@ -85,6 +85,10 @@ pub(crate) fn foresee(project: &Project) -> Result<(Option<Rules>, Vec<Finding>)
             }));
         }
     }
+    // Its advice on how to merge is no help to an account that can do nothing.
+    if rules.as_ref().is_some_and(|rules| !rules.problems.is_empty()) {
+        return Ok((rules, findings));
+    }
     let mut landing = project.runtime.landing(project.slot(Point::Landing)?)?;
     findings.extend(landing.foresee(rules.as_ref(), project.repository().signs())?);
     Ok((rules, findings))

@@ -140,7 +140,9 @@ impl Coordinator<'_> {
             }
             // Parking gives an issue fresh caps, so only a person may bring it back into the same run.
             if !line.takes.contains_key(&id)
-                || ledger.load(&id)?.is_some_and(|record| record.phase == Phase::Queued)
+                || ledger
+                    .load(&id)?
+                    .is_some_and(|record| matches!(record.phase, Phase::Queued | Phase::Claiming))
             {
                 *line.takes.entry(id.clone()).or_default() += 1;
                 return Ok(Some((id, Errand::Work)));

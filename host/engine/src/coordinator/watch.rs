@@ -6,13 +6,10 @@ use std::time::Instant;
 use towpath_runtime::contract::issues::{IssueState, Summary};
 use towpath_runtime::contract::landing::Step;
 
-use super::{Coordinator, Driven};
-use crate::case::Case;
-use crate::ledger::{self, Ledger, Phase};
+use super::Coordinator;
+use crate::Result;
+use crate::ledger::Ledger;
 use crate::memo::Carried;
-use crate::queue::Plan;
-use crate::tracker::Tracker;
-use crate::{ErrorKind, Result};
 
 /// A person is slower than CI, so theirs are looked at once in this many polls.
 const PERSON_POLLS: u32 = 6;
@@ -57,7 +54,9 @@ impl Watchlist {
             .and_then(|record| record.pending)
             .is_some_and(|pending| pending.for_person);
         if let Some(copy) = ledger.copy(id)? {
-            let issue = Summary { pending: Carried::memo(ledger, id)?, ..copy.summary };
+            // The copy was made under our claim.
+            let (state, pending) = (IssueState::Open, Carried::memo(ledger, id)?);
+            let issue = Summary { state, pending, ..copy.summary };
             self.watched.insert(
                 id.to_owned(),
                 Watched { issue, since: Instant::now(), looked: Some(Instant::now()), for_person },
@@ -136,59 +135,5 @@ impl Coordinator<'_> {
             Step::Wait(wait) if wait.for_person == pending.for_person => Some(wait.for_person),
             _ => None,
         })
-    }
-
-    /// Brings the ledger up to date on what waited here, and another machine has since finished or stopped.
-    pub(super) fn catch_up(
-        &self,
-        ledger: &Ledger,
-        plan: &Plan,
-        is_busy: impl Fn(&String) -> bool,
-    ) -> Result<Vec<Driven>> {
-        let mut ended = Vec::new();
-        for id in ledger.pending()? {
-            let is_going_on = |issue: &Summary| {
-                issue.id == id && (issue.pending.is_some() || issue.state == IssueState::Claimed)
-            };
-            if is_busy(&id) || plan.issues.iter().chain(&plan.pending).any(is_going_on) {
-                continue;
-            }
-            let now = match Tracker::new(self.project, ledger).read(&id) {
-                Ok(now) if is_going_on(&now.summary) => continue,
-                Err(error) if error.kind == ErrorKind::NotFound => None,
-                now => Some(now?),
-            };
-            let Some(mut case) = Case::take(self.project, &id, self.stop)?
-                .filter(|case| case.record.phase == Phase::Pending)
-            else {
-                continue;
-            };
-            let merged = self
-                .pull_of(&mut case.record)?
-                .map(|pull| self.confirmed(&pull))
-                .transpose()?
-                .flatten();
-            case.record.pending = None;
-            match (merged, now) {
-                (Some(commit), _) => {
-                    let how =
-                        format!("{commit:.10} on {}, by another run", self.trunk.destination());
-                    (case.record.landed, case.record.needs_sweep) = (Some(commit), true);
-                    case.end(Phase::Landed, how)?;
-                }
-                (None, None) => {
-                    // Only a holder can tell the other machines that it waits no more.
-                    case.acquire()?;
-                    crate::forge::Forge::take_back(self.project, &mut case.record)?;
-                    case.withdraw("it was moved or removed meanwhile")?;
-                }
-                (None, Some(_)) => {
-                    case.end(Phase::Queued, "another run has carried on with it".into())?
-                }
-            }
-            case.sweep();
-            ended.push(Driven::of(case, ledger::now()));
-        }
-        Ok(ended)
     }
 }

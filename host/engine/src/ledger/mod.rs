@@ -173,6 +173,14 @@ impl Ledger {
         self.ids("SELECT id FROM issues WHERE phase = 'pending'")
     }
 
+    /// The tracker's issues that were parked, held or paused here with work of their own.
+    pub fn resting(&self) -> Result<Vec<String>> {
+        self.ids(
+            "SELECT id FROM issues WHERE phase IN ('parked', 'waiting', 'queued')
+             AND NOT untracked AND NOT unfinished AND record ->> 'work' IS NOT NULL",
+        )
+    }
+
     fn ids(&self, query: &str) -> Result<Vec<String>> {
         Ok(self
             .0

@@ -157,7 +157,8 @@ pub(super) fn rows(project: &Project, plan: Plan) -> Vec<IssueRow> {
             )
         };
         let is_shared = project.is_shared().unwrap_or(false);
-        let elsewhere = "no run here has it; another machine does, or its claim will lapse";
+        let elsewhere =
+            "another machine has it, or a run was interrupted, as `towpath status` would show";
         let reason = is_abandoned
             .then(|| if is_shared { elsewhere.into() } else { remedy() })
             .or(standing.reason);

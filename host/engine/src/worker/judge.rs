@@ -89,7 +89,7 @@ impl Worker<'_> {
                 self.case.note(in_words(&flaw))?;
                 vec![flaw]
             }
-            None => self.judge(base, head.clone(), Panel::All, "")?,
+            None => self.judge(base.clone(), head.clone(), Panel::All, "")?,
         };
         let is_held =
             judgements.iter().any(|judgement| matches!(judgement.verdict, Verdict::Hold(_)));
@@ -102,14 +102,15 @@ impl Worker<'_> {
                 merged_tree: None,
             });
         }
-        Ok(GateReport { commit: head, judgements })
+        Ok(GateReport { commit: head, base, judgements })
     }
 
     pub(super) fn gate_base(&mut self, panel: Panel<'_>) -> Result<GateReport> {
         let base = self.base()?;
         Ok(GateReport {
             judgements: self.judge(base.clone(), base.clone(), panel, "on the untouched base, ")?,
-            commit: base,
+            commit: base.clone(),
+            base,
         })
     }
 

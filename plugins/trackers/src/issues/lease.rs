@@ -23,7 +23,7 @@ pub fn claim<A: Api>(number: u64, token: &str) -> Result<Option<Lease>> {
             let is_free = match &open {
                 _ if claim.is_live(now) => false,
                 Some(thread) => !Markers::of(thread, &terms)?.has_rival(),
-                None => claim.is_unfinished(),
+                None => claim.is_unfinished() || claim.memo.is_some(),
             };
             if !is_free {
                 return Ok(None);
@@ -86,6 +86,10 @@ pub fn release<A: Api>(number: u64, token: Option<&str>, memo: Option<&Memo>) ->
             && let Ok(thread) = Thread::<A>::seek(number)?
         {
             Markers::of(&thread, &Terms::configured()?)?.concede("released")?;
+            // No workflow hears of an issue that was closed under it.
+            if thread.issue.is_closed() {
+                super::write::remove_label(&thread, super::list::RUNNING)?;
+            }
         }
         claim.holder = None;
         Ok(())

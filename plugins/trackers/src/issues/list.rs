@@ -14,7 +14,7 @@ use crate::thread::Thread;
 use crate::visible::printable;
 use crate::{Api, blocker, trust};
 
-const RUNNING: &str = "running";
+pub const RUNNING: &str = "running";
 
 thread_local! {
     /// As they were for a listing's first page, less those of the issues listed so far.

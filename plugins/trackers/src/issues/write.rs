@@ -65,14 +65,13 @@ pub fn amend<A: Api>(thread: &Thread<A>, key: &str, amendment: &Amendment) -> Re
     if !added.is_empty() {
         A::write("POST", &thread.path("/labels"), &json!({ "labels": A::label_values(&added)? }))?;
     }
-    for label in remove_labels.iter().filter_map(|name| issue.label(name)) {
-        optional(A::call(
-            "DELETE",
-            &thread.path(&format!("/labels/{}", A::label_path(label))),
-            None,
-        ))?;
-    }
-    Ok(())
+    remove_labels.iter().try_for_each(|name| remove_label(thread, name))
+}
+
+pub fn remove_label<A: Api>(thread: &Thread<A>, name: &str) -> Result<()> {
+    let Some(label) = thread.issue.label(name) else { return Ok(()) };
+    let path = thread.path(&format!("/labels/{}", A::label_path(label)));
+    optional(A::call("DELETE", &path, None)).map(drop)
 }
 
 fn set_blocker<A: Api>(thread: &Thread<A>, change: &BlockerChange) -> Result<()> {

@@ -52,7 +52,7 @@ impl Coordinator<'_> {
     }
 
     /// One that never arrived is unknown here, or may have been pruned.
-    fn holds(&self, tip: &str, commit: &str) -> bool {
+    pub(super) fn holds(&self, tip: &str, commit: &str) -> bool {
         !commit.starts_with('-')
             && self.project.repository().is_ancestor(commit, tip).unwrap_or(false)
     }

@@ -14,8 +14,7 @@ use crate::{Error, Result};
 
 impl Landing<'_, '_> {
     pub(super) fn publish(&mut self, words: &Publish) -> Result<Flow> {
-        let (project, forge, head) =
-            (self.run.project, Forge::required(self.run.project)?, self.head.clone());
+        let (forge, head) = (Forge::required(self.run.project)?, self.head.clone());
         if std::mem::replace(&mut self.has_published, true) {
             return Err(self.refuse("publish the same commit twice"));
         }
@@ -28,15 +27,7 @@ impl Landing<'_, '_> {
             self.run.pull_of(&mut self.case.record).map(|pull| self.pull = pull)?;
         }
         if let Some(theirs) = self.push_branch(&branch)? {
-            let why = format!("somebody pushed {theirs:.12} to {branch}");
-            project.repository().update_refs(&[format!(
-                "update {} {theirs}",
-                IssueRefs::of(self.case.id()).saved(&theirs)
-            )])?;
-            Forge::take_back(project, &mut self.case.record)?;
-            self.case.note(&why)?;
-            (self.case.record.incoming, self.case.record.pending) = (Some(theirs), None);
-            return self.done(Event::Outdated(why));
+            return self.take_in(&branch, theirs);
         }
         let number = match self.published().pull {
             Some(number) => number,
@@ -57,6 +48,35 @@ impl Landing<'_, '_> {
         self.case.step("landing").map(|()| Flow::Again)
     }
 
+    /// Merges what somebody added to the branch. If they rewrote it, what they took out must stay out.
+    fn take_in(&mut self, branch: &str, theirs: String) -> Result<Flow> {
+        let (repository, refs) = (self.run.project.repository(), IssueRefs::of(self.case.id()));
+        repository.update_refs(&[format!("update {} {theirs}", refs.saved(&theirs))])?;
+        Forge::take_back(self.run.project, &mut self.case.record)?;
+        self.case.record.pending = None;
+        let why = if self.is_rewrite(&theirs) {
+            let Some(base) = repository.merge_base(&self.tip, &theirs)? else {
+                return self
+                    .done(Event::Stuck(format!("{branch} shares no history with the trunk")));
+            };
+            crate::workspace::retire(self.case)?;
+            start_from(self.case, base, theirs.clone())?;
+            let kept = refs.saved(&self.head);
+            format!("somebody rewrote {branch} as {theirs:.12}, which replaces the work in {kept}")
+        } else {
+            self.case.record.incoming = Some(theirs.clone());
+            format!("somebody pushed {theirs:.12} to {branch}")
+        };
+        self.case.note(&why)?;
+        self.done(Event::Outdated(why))
+    }
+
+    /// Whether a commit on the branch lacks the one that we last pushed.
+    fn is_rewrite(&mut self, there: &str) -> bool {
+        let ours = self.published().head.clone();
+        there != self.head && ours.is_some_and(|ours| !self.run.holds(there, &ours))
+    }
+
     pub(super) fn published(&mut self) -> &mut Published {
         self.case.record.published.get_or_insert_default()
     }
@@ -68,7 +88,7 @@ impl Landing<'_, '_> {
         let there = with_retries(run.stop, || repository.origins_commit(&name))?;
         if let Some(there) =
             there.clone().filter(|there| self.published().head.as_ref() != Some(there))
-            && !repository.is_ancestor(&there, &self.head)?
+            && (self.is_rewrite(&there) || !repository.is_ancestor(&there, &self.head)?)
         {
             return Ok(Some(there));
         }
@@ -111,17 +131,22 @@ impl Coordinator<'_> {
             if let Some(base) =
                 repository.merge_base(tip, &head)?.filter(|base| *base != head && is_branch(name))
             {
-                repository
-                    .update_refs(&[format!("update {} {head}", IssueRefs::of(case.id()).head())])?;
-                case.record.published =
-                    Some(Published { head: Some(head.clone()), ..Published::default() });
-                case.record.work = Some(Work { base, head, snapshot: None });
-                (case.record.sealed, case.record.branch) =
-                    (case.record.work.clone(), Some(name.to_owned()));
+                start_from(case, base, head)?;
+                case.record.branch = Some(name.to_owned());
                 case.note(format!("carrying on from {name} on origin"))?;
                 return case.save();
             }
         }
         Ok(())
     }
+}
+
+/// Makes a commit that the issue's branch on origin has into its work.
+fn start_from(case: &mut Case<'_>, base: String, head: String) -> Result<()> {
+    let pin = format!("update {} {head}", IssueRefs::of(case.id()).head());
+    case.project.repository().update_refs(&[pin])?;
+    let (record, work) = (&mut case.record, Work { base, head, snapshot: None });
+    record.published.get_or_insert_default().head = Some(work.head.clone());
+    (record.sealed, record.work, record.incoming) = (Some(work.clone()), Some(work), None);
+    Ok(())
 }

@@ -58,10 +58,10 @@ impl Landing<'_, '_> {
                 String::new()
             };
             let detail = mask.apply(format!("{}\n{log}", check.summary).trim());
-            judgements.push(Judgement {
-                gate: check.name.clone(),
-                ..own_failure(how.to_owned(), detail)
-            });
+            let said = mask.apply(&check.summary).split_whitespace().collect::<Vec<_>>().join(" ");
+            let summary =
+                if said.is_empty() { how.to_owned() } else { format!("{how}: {said:.200}") };
+            judgements.push(Judgement { gate: check.name.clone(), ..own_failure(summary, detail) });
         }
         if judgements.is_empty() {
             judgements.push(Judgement {
@@ -70,6 +70,7 @@ impl Landing<'_, '_> {
             });
         }
         judgements.iter().try_for_each(|judgement| self.case.note(in_words(judgement)))?;
-        Ok(Event::FailedChecks(GateReport { commit: self.head.clone(), judgements }))
+        let base = self.case.record.work.as_ref().map_or(&self.tip, |work| &work.base).clone();
+        Ok(Event::FailedChecks(GateReport { commit: self.head.clone(), base, judgements }))
     }
 }
