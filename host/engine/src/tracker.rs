@@ -188,9 +188,9 @@ impl<'a> Tracker<'a> {
         amended.map_or_else(|| self.write(id, |plugin| plugin.amend(id, key, amendment)), Ok)
     }
 
-    pub fn close(&self, id: &String) -> Result<()> {
+    pub fn close(&self, id: &String, is_closed: bool) -> Result<()> {
         let closed = self.on_demand(id, |issue| issue.summary.state = IssueState::Closed)?;
-        closed.map_or_else(|| self.write(id, |plugin| plugin.close(id)), Ok)
+        closed.map_or_else(|| self.write(id, |plugin| plugin.close(id, is_closed)), Ok)
     }
 }
 

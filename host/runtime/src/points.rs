@@ -100,8 +100,8 @@ impl Tracker {
         self.try_call(|guest, store| guest.call_amend(store, id, key, amendment))
     }
 
-    pub fn close(&mut self, id: &String) -> Result<()> {
-        self.try_call(|guest, store| guest.call_close(store, id))
+    pub fn close(&mut self, id: &String, is_closed: bool) -> Result<()> {
+        self.try_call(|guest, store| guest.call_close(store, id, is_closed))
     }
 }
 

@@ -100,7 +100,7 @@ impl Tracker for Files {
         }
     }
 
-    fn close(id: String) -> Result<()> {
+    fn close(id: String, _is_closed: bool) -> Result<()> {
         TicketId::parse(&id)?.close()
     }
 }

@@ -1,5 +1,6 @@
 //! GitHub's pull requests, merge queue and auto-merge.
 
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::Deserialize;
@@ -74,11 +75,25 @@ impl Forge for GitHub {
         let is_green = !seen.checks.is_empty()
             && seen.checks.iter().all(|check| check.state == CheckState::Passed);
         // Code owners can be required though no count of reviews is.
-        if rules.has_queue
-            || rules.required_reviews > 0
-            || (is_green && merge_state == Some("blocked"))
-        {
-            add_standing(&mut seen, &rules, merge_state)?;
+        let needs_review =
+            rules.required_reviews > 0 || (is_green && merge_state == Some("blocked"));
+        let mut history = Vec::new();
+        if rules.has_queue {
+            history = Self::all::<Value>(&format!("/issues/{number}/timeline"))?;
+        }
+        let count = |kind: &str| history.iter().filter(|event| event["event"] == kind).count();
+        let mut reviews = Vec::new();
+        if needs_review || !rules.has_queue || count("reviewed") > 0 {
+            reviews = Self::all::<Value>(&format!("/pulls/{number}/reviews"))?;
+        }
+        // Only GraphQL says why it left the queue.
+        if needs_review || count("removed_from_merge_queue") > 0 {
+            add_standing(&mut seen, &rules, merge_state, &history, &reviews)?;
+        } else {
+            seen.queued = count("added_to_merge_queue") > 0;
+        }
+        if has_objection(&reviews) {
+            seen.review = Review::ChangesRequested;
         }
         Ok(seen)
     }
@@ -153,16 +168,27 @@ fn standing(number: u64, as_of: Option<&str>) -> Result<Standing> {
     query("Standing", &json!({ "number": number }), as_of, "/repository/pullRequest")
 }
 
-fn add_standing(seen: &mut PullRequest, rules: &Rules, merge_state: Option<&str>) -> Result<()> {
+/// Whether the last verdict of anyone on the project asks for changes. GitHub heeds that only under a rule.
+fn has_objection(reviews: &[Value]) -> bool {
+    let verdicts = reviews.iter().filter_map(|review| {
+        let (state, role) = (review["state"].as_str()?, review["author_association"].as_str()?);
+        let counts = !["COMMENTED", "PENDING"].contains(&state)
+            && ["OWNER", "MEMBER", "COLLABORATOR"].contains(&role);
+        counts.then_some((review["user"]["login"].as_str(), state))
+    });
+    verdicts.collect::<HashMap<_, _>>().into_values().any(|state| state == "CHANGES_REQUESTED")
+}
+
+fn add_standing(
+    seen: &mut PullRequest,
+    rules: &Rules,
+    merge_state: Option<&str>,
+    history: &[Value],
+    reviews: &[Value],
+) -> Result<()> {
     // GraphQL has no conditional requests, so it is asked only when one that is shows a change.
     let (number, mut as_of) = (seen.number, DefaultHasher::new());
-    let reviews = GitHub::all::<Value>(&format!("/pulls/{number}/reviews"))?;
-    let events = if rules.has_queue {
-        GitHub::all::<Value>(&format!("/issues/{number}/timeline"))?
-    } else {
-        Vec::new()
-    };
-    (&seen.head, merge_state, json!([reviews, events]).to_string()).hash(&mut as_of);
+    (&seen.head, merge_state, json!([reviews, history]).to_string()).hash(&mut as_of);
     let standing = standing(number, Some(&as_of.finish().to_string()))?;
     seen.review = match standing.review_decision.as_deref() {
         Some("CHANGES_REQUESTED") => Review::ChangesRequested,

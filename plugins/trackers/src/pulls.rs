@@ -65,14 +65,19 @@ pub fn open<A: Api>(proposal: &Proposal, find: impl Fn() -> Result<Option<Found>
     if matches!(answer.status, 409 | 422)
         && let Some(found) = find()?.filter(|found| found.state == PullState::Open)
     {
-        return Ok(found.number);
+        return show_evidence::<A>(found.number, &proposal.evidence).map(|()| found.number);
     }
-    Ok(answer.or_error::<A>("POST", "/pulls")?.json::<Numbered>()?.number)
+    let number = answer.or_error::<A>("POST", "/pulls")?.json::<Numbered>()?.number;
+    let body = json!({ "body": evidence(&proposal.evidence) });
+    A::write("POST", &format!("/issues/{number}/comments"), &body).map(|_| number)
+}
+
+fn evidence(text: &str) -> String {
+    format!("{EVIDENCE}\n{}", outbound::markdown(text))
 }
 
 pub fn show_evidence<A: Api>(number: u64, text: &str) -> Result<()> {
-    let (path, body) =
-        (format!("/issues/{number}/comments"), format!("{EVIDENCE}\n{}", outbound::markdown(text)));
+    let (path, body) = (format!("/issues/{number}/comments"), evidence(text));
     for Comment { id, user, body: old } in A::all(&path)? {
         let old = old.unwrap_or_default();
         if old.starts_with(EVIDENCE) && may_write_markers::<A>(&user.unwrap_or_default().login)? {

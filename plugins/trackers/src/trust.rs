@@ -141,6 +141,11 @@ impl<A: Api> Case<'_, A> {
             .skip_while(|event| !std::ptr::eq(*event, approval))
             .any(|event| matches!(event.kind, EventKind::Renamed));
         let is_later = |time: Timestamp| time > at;
+        if !is_renamed && !is_external && !is_later(self.thread.issue.updated_at) {
+            // Only a trusted person could have edited it within that same second.
+            self.approve(approval);
+            return Ok(());
+        }
         let happened = match A::last_edit(&self.thread.issue, events, &self.hash)? {
             _ if is_renamed => Some("was edited"),
             // Times are in whole seconds.

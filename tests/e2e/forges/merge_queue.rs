@@ -115,3 +115,11 @@ fn a_requeue_takes_it_out_of_the_queue_and_that_is_no_ejection() {
         assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed, 2 landed");
     });
 }
+
+#[test]
+fn a_request_for_changes_keeps_it_out_of_the_queue() {
+    on_github(|forge| {
+        forge.configure(json!({ "queue": true }));
+        super::pulls::a_request_for_changes_is_heeded_though_no_review_is_required(forge);
+    });
+}

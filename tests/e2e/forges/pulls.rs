@@ -18,6 +18,7 @@ on_both!(
     a_commit_that_someone_adds_to_the_branch_is_gated_before_it_is_merged,
     a_branch_that_must_be_current_is_updated_without_an_agent,
     what_a_person_takes_out_of_the_branch_stays_out,
+    a_request_for_changes_is_heeded_though_no_review_is_required,
     a_label_holds_a_waiting_issue_only_until_it_is_removed,
     issues_that_a_person_ends_on_the_forge_are_tidied_up,
     an_issue_that_is_reopened_after_a_merge_that_this_machine_missed_is_worked_on_again,
@@ -251,6 +252,26 @@ fn a_commit_that_someone_adds_to_the_branch_is_gated_before_it_is_merged(forge: 
         (forge.landed_files(), forge.starts()),
         ("README.md file good".into(), "1 1".into())
     );
+}
+
+pub fn a_request_for_changes_is_heeded_though_no_review_is_required(forge: &Forge) {
+    let review = |account: &str, event: &str| {
+        forge.call(
+            account,
+            "POST",
+            "/pulls/2/reviews",
+            json!({ "event": event, "body": "Words." }),
+        );
+    };
+    forge.ready("One");
+    forge.towpath(&["run", "--once"]).exits(0);
+    review("writer", "REQUEST_CHANGES");
+    review("outsider", "REQUEST_CHANGES");
+    forge.report(&forge.pull().1, "success", "ok");
+    forge.run().exits(0).says("a reviewer who asked for changes");
+    assert_eq!(forge.landed_files(), "README.md");
+    review("writer", if forge.is_gitea() { "APPROVED" } else { "APPROVE" });
+    assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
 }
 
 fn what_a_person_takes_out_of_the_branch_stays_out(forge: &Forge) {

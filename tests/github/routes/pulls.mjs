@@ -1,7 +1,7 @@
 // Pull requests, their reviews and their merging.
 import { demand } from '../auth.mjs';
 import { notFound, Refusal, Violation } from '../errors.mjs';
-import { isOpen, numbered, touch } from '../issues.mjs';
+import { addEvent, isOpen, numbered } from '../issues.mjs';
 import { merge } from '../merge.mjs';
 import { allPulls, openPull, updatePull } from '../pulls.mjs';
 import { tipsOf, verdict } from '../rules.mjs';
@@ -119,7 +119,7 @@ export default {
         sha: body.commit_id ?? issue.pull.headSha,
       };
       issue.pull.reviews.push(review);
-      touch(issue);
+      addEvent(issue, 'reviewed', login);
       recordMentions(review.body);
       return reviewView(issue, review);
     },

@@ -230,7 +230,8 @@ impl<'a> Case<'a> {
             match self.next_action()? {
                 Some(Action::Amend(_)) => self.amend()?,
                 Some(Action::Close) => {
-                    match unless_gone(self.tracker().close(self.id())) {
+                    let is_closed = self.issue.summary.state == IssueState::Closed;
+                    match unless_gone(self.tracker().close(self.id(), is_closed)) {
                         // A tracker may refuse, as for an issue that has since been given a dependency.
                         Err(error) if error.kind == ErrorKind::Fault => {
                             self.record.step += &format!("; it could not be closed: {error}");

@@ -109,7 +109,7 @@ pub fn show_issue(project: &Project, id: &str) -> Result<IssueDetail> {
 /// Closes an issue without landing it. Any work is kept, and a run that has it lands nothing.
 pub fn close_issue(project: &Project, id: &str) -> Result<IssueDetail> {
     let (ledger, id) = (Ledger::open(project)?, typed_id(id));
-    Tracker::new(project, &ledger).close(&id)?;
+    Tracker::new(project, &ledger).close(&id, false)?;
     if ledger.load(&id)?.is_some_and(|record| record.landed.is_none() && record.pushing.is_none())
         && let Some(mut case) = Case::take(project, &id, &Stop::default())?
     {

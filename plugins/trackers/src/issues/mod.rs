@@ -76,7 +76,8 @@ impl<A: Api> Tracker for Issues<A> {
         write::amend(&Thread::<A>::read(number(&id)?)?, &key, &amendment)
     }
 
-    fn close(id: String) -> Result<()> {
-        write::close::<A>(number(&id)?)
+    fn close(id: String, is_closed: bool) -> Result<()> {
+        let number = number(&id)?;
+        if is_closed { Claim::delete(number) } else { write::close::<A>(number) }
     }
 }

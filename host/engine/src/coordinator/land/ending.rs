@@ -92,6 +92,8 @@ impl Coordinator<'_> {
         let mut caveats = self.strays(case, pull)?;
         caveats.extend(self.race(case, pull, &commit)?);
         self.delete_branch(case, pull);
+        // The merge may have closed it.
+        case.refresh()?;
         self.landed(case, commit, caveats)
     }
 

@@ -18,32 +18,26 @@ impl Landing<'_, '_> {
         if std::mem::replace(&mut self.has_published, true) {
             return Err(self.refuse("publish the same commit twice"));
         }
-        let (branch, is_first) = (self.case.branch(), self.case.record.published.is_none());
+        let branch = self.case.branch();
         self.case.record.published.get_or_insert_default();
         self.case.step("publishing")?;
         self.case.check_claim()?;
-        if is_first {
-            // Another tool may have opened one.
-            self.run.pull_of(&mut self.case.record).map(|pull| self.pull = pull)?;
-        }
         if let Some(theirs) = self.push_branch(&branch)? {
             return self.take_in(&branch, theirs);
         }
-        let number = match self.published().pull {
-            Some(number) => number,
-            None => {
-                let closes = (!self.case.is_untracked && forge.is_the_tracker()?)
-                    .then(|| self.case.id().clone());
-                let (base, title, body) =
-                    (self.run.trunk.name.clone(), words.title.clone(), words.body.clone());
-                let proposal = Proposal { branch, head: head.clone(), base, title, body, closes };
-                let number = forge.call(|forge| forge.open(&proposal))?;
-                self.published().pull = Some(number);
-                self.case.note(format!("opened pull request #{number}"))?;
-                self.case.save().map(|()| number)?
-            }
-        };
-        forge.call(|forge| forge.show_evidence(number, &head, &words.evidence))?;
+        let Publish { title, body, evidence, .. } = words.clone();
+        if let Some(number) = self.published().pull {
+            forge.call(|forge| forge.show_evidence(number, &head, &evidence))?;
+        } else {
+            let is_tracked = !self.case.is_untracked && forge.is_the_tracker()?;
+            let (base, closes) =
+                (self.run.trunk.name.clone(), is_tracked.then(|| self.case.id().clone()));
+            let proposal =
+                Proposal { branch, head: head.clone(), base, title, body, evidence, closes };
+            let number = forge.call(|forge| forge.open(&proposal))?;
+            self.published().pull = Some(number);
+            self.case.note(format!("opened pull request #{number}"))?;
+        }
         self.published().shown = Some(head);
         self.case.step("landing").map(|()| Flow::Again)
     }
@@ -86,6 +80,10 @@ impl Landing<'_, '_> {
         let (run, repository, name) =
             (self.run, self.run.project.repository(), format!("refs/heads/{branch}"));
         let there = with_retries(run.stop, || repository.origins_commit(&name))?;
+        if there.is_some() && self.pull.is_none() {
+            // Another tool may have opened one, and queued it.
+            self.pull = run.pull_of(&mut self.case.record)?;
+        }
         if let Some(there) =
             there.clone().filter(|there| self.published().head.as_ref() != Some(there))
             && (self.is_rewrite(&there) || !repository.is_ancestor(&there, &self.head)?)

@@ -30,13 +30,15 @@ impl Forge for Plugin {
     }
 
     fn open(proposal: Proposal) -> Result<u64> {
-        let Proposal { branch, head, base, title, body, .. } = proposal;
+        let Proposal { branch, head, base, title, body, evidence, .. } = proposal;
         let number = match Self::find(branch.clone(), base.clone())? {
             Some(found) if found.state == PullState::Open => found.number,
             _ => all()?.len() as u64 + 1,
         };
-        let pull =
-            json!({ "branch": branch, "head": head, "base": base, "title": title, "body": body });
+        let pull = json!({
+            "branch": branch, "head": head, "base": base,
+            "title": title, "body": body, "evidence": evidence,
+        });
         files::write(&path(number), format!("{pull:#}").as_bytes()).map(|()| number)
     }
 

@@ -102,7 +102,7 @@ impl Tracker for Plugin {
         save(&issue)
     }
 
-    fn close(id: String) -> Result<()> {
+    fn close(id: String, _is_closed: bool) -> Result<()> {
         let mut issue = load(&id)?;
         issue.summary.state = IssueState::Closed;
         save(&issue)?;
