@@ -124,7 +124,7 @@ impl<'a> Gates<'a> {
         self.checks(base).or_else(|error| {
             self.checks(tip)?;
             Err(Error::fault(format!("on its base, {base:.10}, {}", error.message))
-                .with_hint("requeue it with `--fresh`"))
+                .with_hint("a requeue merges the trunk, where it works"))
         })
     }
 

@@ -195,7 +195,7 @@ impl<'a> Tracker<'a> {
 }
 
 fn local_lease(is_held: bool) -> Option<Lease> {
-    is_held.then_some(Lease { memo: None, fence: None, closed: false })
+    is_held.then_some(Lease { memo: None, fence: None, closed: false, reopenings: 0 })
 }
 
 fn amend_copy(issue: &mut Issue, amendment: &Amendment) {

@@ -50,6 +50,9 @@ impl Open<'_> {
         if !failed.is_empty() && (awaited.is_none() || pull.queued || self.is_overdue(1)) {
             return self.hand_back(Setback::FailedChecks(failed.into_iter().cloned().collect()));
         }
+        if pull.review == Review::ChangesRequested && self.publication.handed_over {
+            return Step::TakeBack(self.change.issue.clone());
+        }
         if pull.queued {
             return self.await_forge("the merge queue", QUEUE_PATIENCE);
         }

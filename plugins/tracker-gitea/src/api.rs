@@ -77,6 +77,7 @@ impl Api for Gitea {
                 ("comment", body, _) => EventKind::Comment(body.to_owned()),
                 ("label", "1", Some(name)) => EventKind::Labelled(name.to_owned()),
                 ("change_title", ..) => EventKind::Renamed,
+                ("reopen", ..) => EventKind::Reopened,
                 _ => EventKind::Other,
             },
         })

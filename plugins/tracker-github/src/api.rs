@@ -70,6 +70,7 @@ impl Api for GitHub {
                 "commented" => EventKind::Comment(text("/body").unwrap_or_default().to_owned()),
                 "labeled" => EventKind::Labelled(text("/label/name")?.to_owned()),
                 "renamed" => EventKind::Renamed,
+                "reopened" => EventKind::Reopened,
                 _ => EventKind::Other,
             },
         })

@@ -24,6 +24,7 @@ pub struct Claim {
     pub holder: Option<Holder>,
     pub memo: Option<Memo>,
     pub trust: Standing,
+    pub reopenings: u32,
     /// The note that it was read from or written as.
     #[serde(skip)]
     commit: Option<String>,
@@ -137,7 +138,7 @@ impl Claim {
 
     pub fn lease(self, number: u64, closed: bool) -> Lease {
         let fence = self.commit.map(|commit| Fence { name: name(number), commit });
-        Lease { memo: self.memo, fence, closed }
+        Lease { memo: self.memo, fence, closed, reopenings: self.reopenings }
     }
 }
 

@@ -81,6 +81,7 @@ pub enum EventKind {
     Comment(String),
     Labelled(String),
     Renamed,
+    Reopened,
     Other,
 }
 

@@ -3,7 +3,10 @@ use crate::on_both;
 use crate::support::forge::Forge;
 use crate::support::{World, assert_has, json};
 
-on_both!(a_persons_branch_goes_through_the_gates_and_a_pull_request);
+on_both!(
+    a_persons_branch_goes_through_the_gates_and_a_pull_request,
+    a_retake_lands_the_branch_that_it_names_and_no_rewrite_of_origins
+);
 
 fn branch(world: &World, name: &str, change: &str) {
     world.sh(&format!(
@@ -36,6 +39,20 @@ fn a_persons_branch_goes_through_the_gates_and_a_pull_request(forge: &Forge) {
         (forge.landed_files(), forge.standing(&id)),
         ("README.md mine whole".into(), "closed".into())
     );
+}
+
+fn a_retake_lands_the_branch_that_it_names_and_no_rewrite_of_origins(forge: &Forge) {
+    forge.ready("One");
+    forge.towpath(&["run", "--once"]).exits(0);
+    forge.set("afk.merge.without_ci", json!(true));
+    forge.sh("git fetch -q origin afk/1-one; git branch apart FETCH_HEAD");
+    branch(forge, "rewritten", "touch rewritten");
+    forge.sh("git push -qf origin rewritten:afk/1-one");
+    branch(forge, "apart", "touch apart");
+    forge.towpath(&["retake", "1", "apart"]).exits(1).says("do not build on that");
+    branch(forge, "rewritten", "touch later");
+    forge.towpath(&["retake", "1", "rewritten"]).exits(0);
+    assert_eq!(forge.landed_files(), "README.md later rewritten");
 }
 
 #[test]

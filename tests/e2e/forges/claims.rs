@@ -300,3 +300,32 @@ fn an_issue_waits_for_one_in_another_repository() {
         assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
     });
 }
+
+#[test]
+fn a_run_that_died_after_the_merge_leaves_the_issues_next_life_alone() {
+    on_github(|forge| {
+        forge.set("afk.merge.without_ci", json!(true));
+        let other = forge.machine();
+        forge.ready("One");
+        forge.fault(
+            json!({ "method": "DELETE", "path": "/labels/running$", "status": 503, "times": -1 }),
+        );
+        let is_held_up = || forge.requests().iter().any(|request| request["status"] == 503);
+        forge.during(forge.start(&["run"]), "it has merged", is_held_up).kill_with_children();
+        forge.control("DELETE", "fault", json!({}));
+        forge.configure(json!({ "clock_offset_s": 1300 }));
+        assert_eq!(outcomes(&other.run().exits(0).json()), "1 landed");
+        assert_eq!(forge.comments("1", "## Result").len(), 1);
+
+        forge.call("writer", "PATCH", "/issues/1", json!({ "state": "open" }));
+        forge.label("writer", "1", "ready-for-agent");
+        other.agent(r#"put more x; mark working; await done; finish"#);
+        let run = other.start(&["run"]);
+        other.await_note("working");
+        forge.run().exits(0);
+        assert_eq!(forge.standing("1"), "open running");
+        other.mark("done");
+        run.wait().exits(0);
+        assert_eq!(forge.landed_files(), "README.md file-1 more");
+    });
+}

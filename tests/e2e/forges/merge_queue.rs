@@ -123,3 +123,19 @@ fn a_request_for_changes_keeps_it_out_of_the_queue() {
         super::pulls::a_request_for_changes_is_heeded_though_no_review_is_required(forge);
     });
 }
+
+#[test]
+fn a_request_for_changes_takes_it_out_of_the_queue() {
+    on_github(|forge| {
+        queue_that_will(forge, "hold");
+        let run = forge.during(forge.start(&["run"]), "it is queued", || is_queued(forge));
+        forge.call(
+            "writer",
+            "POST",
+            "/pulls/3/reviews",
+            json!({ "event": "REQUEST_CHANGES", "body": "No." }),
+        );
+        forge.finish(run).exits(0).says("a reviewer who asked for changes");
+        assert_eq!(count(forge, "Dequeue"), 1);
+    });
+}

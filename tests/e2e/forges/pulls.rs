@@ -307,6 +307,12 @@ fn a_label_holds_a_waiting_issue_only_until_it_is_removed(forge: &Forge) {
     forge.start_ci();
     assert_eq!(outcomes(&forge.run().exits(0).json()), "");
     forge.unlabel("1", "needs-info");
+    forge.set("afk.merge.by", json!("person"));
+    forge.run().exits(0).says("a person to merge it");
+    forge.label("writer", "1", "needs-info");
+    forge.run().exits(0).says("needs information");
+    forge.unlabel("1", "needs-info");
+    forge.set("afk.merge.by", json!("towpath"));
     assert_eq!(
         (outcomes(&forge.run().exits(0).json()), forge.starts()),
         ("1 landed".into(), "1".into())
@@ -387,6 +393,15 @@ fn an_issue_that_is_reopened_after_a_merge_that_this_machine_missed_is_worked_on
     forge.label("maintainer", "1", "ready-for-agent");
     assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
     assert_eq!((forge.origin("show main:file-1"), forge.pulls().len()), ("3".into(), 3));
+
+    forge.set("afk.merge.by", json!("person"));
+    let id = forge.ready("Merged and reopened between two runs");
+    forge.run().exits(0);
+    forge.merge("6");
+    forge.until("the merge closes it", || forge.standing(&id).starts_with("closed"));
+    forge.call("writer", "PATCH", &format!("/issues/{id}"), json!({ "state": "open" }));
+    assert_eq!(outcomes(&forge.run().exits(0).json()), "");
+    assert_eq!(forge.standing(&id), "open ready-for-human");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use towpath_runtime::contract::issues::{IssueState, Memo};
 use towpath_runtime::contract::pulls::PullState;
 use towpath_runtime::contract::tracker::Lease;
-use towpath_runtime::contract::workflow::{Event, Release};
+use towpath_runtime::contract::workflow::{Action, Event, Release};
 
 use super::Case;
 use crate::forge::Forge;
@@ -40,8 +40,13 @@ impl Case<'_> {
             }
             adopted => adopted?,
         }
-        if !lease.closed {
-            self.forget_old_merge(lease.memo.is_some(), false)?;
+        let was_pending = self.record.pending.is_some();
+        if self.notice_reopening(&lease)? && was_pending {
+            // Nobody has asked for it to be run again.
+            self.let_go()?;
+            return self
+                .end(Phase::Queued, "it was merged, and then reopened".into())
+                .map(|()| false);
         }
         (self.record.phase, self.record.is_faulted, self.record.event) =
             (Phase::Claimed, false, Some(Event::Claimed));
@@ -102,40 +107,59 @@ impl Case<'_> {
         self.save()
     }
 
-    /// Starts afresh if a merge closed the issue while no run had it. Whoever reopened it wants more.
-    ///
-    /// A merge closes no local ticket, so there only `wants_more` says so.
-    pub fn forget_old_merge(&mut self, has_memo: bool, wants_more: bool) -> Result<()> {
-        let is_shared = self.is_shared()?;
-        let Some(published) = &mut self.record.published else { return Ok(()) };
-        // The machine that finishes with an issue drops its memo.
-        let was_over = std::mem::take(&mut published.is_left) || !has_memo;
-        if !(wants_more || (is_shared && was_over)) {
-            return Ok(());
-        }
-        let Some(forge) = Forge::configured(self.project)? else { return Ok(()) };
+    /// Whoever reopens an issue after a merge that this record missed wants more. Returns whether it started afresh.
+    pub fn notice_reopening(&mut self, lease: &Lease) -> Result<bool> {
+        let is_reopened = !lease.closed && lease.reopenings > self.record.reopenings;
+        let is_afresh = is_reopened && self.start_afresh_if_merged()?;
+        self.record.reopenings = lease.reopenings;
+        Ok(is_afresh)
+    }
+
+    pub fn start_afresh_if_merged(&mut self) -> Result<bool> {
+        let forge = Forge::configured(self.project)?.filter(|_| self.record.published.is_some());
+        let Some(forge) = forge else { return Ok(false) };
         let rules = forge.call(|forge| forge.rules_of(&self.project.trunk_name()))?;
-        if let Some(PullState::Merged(commit)) =
-            forge.pull_of(&mut self.record, &rules)?.map(|pull| pull.state)
-        {
-            self.record.landed = Some(commit);
-            self.start_afresh()?;
+        let state = forge.pull_of(&mut self.record, &rules)?.map(|pull| pull.state);
+        let Some(PullState::Merged(commit)) = state else { return Ok(false) };
+        self.record.landed = Some(commit);
+        self.start_afresh().map(|()| true)
+    }
+
+    /// Drops what a dead run had yet to write, if another machine has had the issue since. Returns whether one has.
+    pub fn yield_if_taken_over(&mut self) -> Result<bool> {
+        let is_released = matches!(self.record.actions.front(), Some((_, Action::Release(_))));
+        if is_released || !self.is_shared()? || !self.lease().is_ok_and(|lease| lease.is_none()) {
+            return Ok(false);
         }
-        Ok(())
+        if self.record.landed.is_none() {
+            return self.withdraw("another run took it over").map(|()| true);
+        }
+        (self.record.event, self.record.needs_sweep) = (None, true);
+        self.record.actions.clear();
+        self.end(Phase::Landed, self.record.step.clone()).map(|()| true)
     }
 
     /// Forgets the workflow's state and the workspace. The work stays in `saved` refs.
     pub fn start_afresh(&mut self) -> Result<()> {
         crate::workspace::retire(self)?;
         Forge::take_back(self.project, &mut self.record)?;
-        let Record { phase, token, claimed_at, author, branch, published, landed, .. } =
-            std::mem::take(&mut self.record);
+        let Record {
+            phase, token, claimed_at, author, branch, published, landed, reopenings, ..
+        } = std::mem::take(&mut self.record);
         // An issue has one pull request, until that is merged.
         let (branch, published) =
             (branch.filter(|_| landed.is_none()), published.filter(|_| landed.is_none()));
         let branch = branch.filter(|_| published.is_some());
-        self.record =
-            Record { phase, token, claimed_at, author, branch, published, ..Record::default() };
+        self.record = Record {
+            phase,
+            token,
+            claimed_at,
+            author,
+            branch,
+            published,
+            reopenings,
+            ..Record::default()
+        };
         self.save()
     }
 
@@ -204,10 +228,7 @@ impl Case<'_> {
         if matches!(release, Release::Wait(_) | Release::Park(_)) {
             self.record.rounds = 0;
             Forge::take_back(self.project, &mut self.record)?;
-            if let Some(published) = &mut self.record.published {
-                published.forgive();
-                published.is_left = true;
-            }
+            self.record.published.iter_mut().for_each(|published| published.forgive());
         }
         self.let_go()?;
         self.record.actions.clear();

@@ -11,7 +11,7 @@ use crate::tracker::Tracker;
 use crate::{ErrorKind, Result};
 
 impl Coordinator<'_> {
-    /// Returns those that have ended. One that a merge closed is claimed, so that this run finishes with it.
+    /// Returns those that waited, or have landed. One that a merge closed is claimed, so that this run finishes with it.
     pub(super) fn catch_up(
         &self,
         ledger: &Ledger,
@@ -43,8 +43,8 @@ impl Coordinator<'_> {
             if let Some(mut case) = case.filter(|case| !case.record.is_unfinished()) {
                 self.end_as_found(&mut case, state)?;
                 case.sweep();
-                let is_over = case.record.phase != Phase::Claiming;
-                ended.extend(is_over.then(|| Driven::of(case, ledger::now())));
+                let is_news = is_pending || case.record.phase == Phase::Landed;
+                ended.extend(is_news.then(|| Driven::of(case, ledger::now())));
             }
         }
         Ok(ended)

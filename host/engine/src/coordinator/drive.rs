@@ -89,12 +89,9 @@ impl<'c> Coordinator<'c> {
         Ok(is_ours.then(|| Driven::of(case, since)))
     }
 
-    /// What a dead run had yet to write must not be written over another machine's work.
     fn carry_on(&self, case: &mut Case<'_>) -> Result<bool> {
-        let is_ending = case.record.landed.is_some()
-            || matches!(case.record.actions.front(), Some((_, Action::Release(_))));
-        if !is_ending && case.is_shared()? && case.lease().is_ok_and(|lease| lease.is_none()) {
-            return case.withdraw("another run took it over").map(|()| false);
+        if case.yield_if_taken_over()? {
+            return Ok(false);
         }
         case.note(format!("carrying on: {}", case.issue.summary.title)).map(|()| true)
     }

@@ -68,6 +68,8 @@ pub(crate) fn preflight(
 
 /// The forge's rules, and what it and the landing plugin say would stop a landing.
 pub(crate) fn foresee(project: &Project) -> Result<(Option<Rules>, Vec<Finding>)> {
+    // A tracker that is misspelt must not pass for one that is no forge.
+    project.slot(Point::Tracker)?;
     let trunk = project.trunk_name();
     let rules = Forge::configured(project)?
         .map(|forge| forge.call(|forge| forge.rules_of(&trunk)))

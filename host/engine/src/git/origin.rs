@@ -162,6 +162,14 @@ impl<'a> MergeTurn<'a> {
         self.taken.elapsed()
     }
 
+    /// Starts its time again, unless another machine has taken it over.
+    pub fn renew(&mut self) -> Result<bool> {
+        let note = self.repository.note(&content("", ""))?;
+        let swapped = self.repository.swap(&self.name, Some(&self.note), Some(&note))?;
+        (self.note, self.taken) = (note, Instant::now());
+        Ok(matches!(swapped, Swapped::Done))
+    }
+
     /// One that has been seen to stand for `patience` is a dead machine's, and is taken over.
     pub fn take(
         repository: &'a Repository,

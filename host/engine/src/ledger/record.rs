@@ -76,8 +76,6 @@ pub(crate) struct Published {
     pub shown: Option<String>,
     /// Whether the forge may have been asked to merge it later.
     pub is_handed_over: bool,
-    /// Whether the issue was parked or held with this pull request, and nobody has taken it since.
-    pub is_left: bool,
     /// How many ejections from the queue do not count against this head. None until it is next looked at.
     pub ejections_before: Option<usize>,
     pub refusals: Vec<String>,
@@ -130,6 +128,8 @@ pub(crate) struct Record {
     /// Tells the memos of this ledger from those of others.
     pub author: Option<String>,
     pub branch: Option<String>,
+    /// How often the issue had been reopened when it was last claimed.
+    pub reopenings: u32,
     /// The agent's closing words.
     pub account: String,
     /// Whether a person made the change, so that no agent may start.

@@ -64,7 +64,9 @@ pub fn requeue(
 
 fn requeue_one(mut case: Case<'_>, guidance: Option<String>, is_fresh: bool) -> Result<IssueRow> {
     with_claim(&mut case, is_fresh, |case| {
-        case.forget_old_merge(true, is_fresh || guidance.is_some())?;
+        if is_fresh || guidance.is_some() {
+            case.start_afresh_if_merged()?;
+        }
         if is_fresh || case.record.landed.is_some() {
             case.start_afresh()?;
         }
@@ -107,12 +109,8 @@ pub(super) fn with_claim<T>(
     is_fresh: bool,
     change: impl FnOnce(&mut Case<'_>) -> Result<T>,
 ) -> Result<T> {
-    if case.is_shared()?
-        && case.record.phase == Phase::Claimed
-        && case.record.landed.is_none()
-        && case.lease()?.is_none()
-    {
-        case.withdraw("another run took it over")?;
+    if case.record.phase == Phase::Claimed {
+        case.yield_if_taken_over()?;
     }
     // A run that died may have left it in hand, perhaps with the change already pushed.
     if (!is_fresh || case.record.landed.is_some()) && case.settle()?.is_some() {
@@ -135,7 +133,7 @@ pub(super) fn with_claim<T>(
     if let (Err(error), false) = (case.adopt(lease.memo.as_ref()), is_fresh) {
         return case.leave_as_it_was(phase).and(Err(error));
     }
-    let changed = case.forget_old_merge(lease.memo.is_some(), false).and_then(|()| change(case));
+    let changed = case.notice_reopening(&lease).and_then(|_| change(case));
     case.let_go()?;
     case.record.token = None;
     case.save().and(changed)

@@ -6,6 +6,7 @@ use towpath_sdk::tracker::Lease;
 
 use crate::claim::{Claim, Holder, Terms};
 use crate::marker::Markers;
+use crate::model::EventKind;
 use crate::thread::Thread;
 use crate::{Api, trust};
 
@@ -31,6 +32,9 @@ pub fn claim<A: Api>(number: u64, token: &str) -> Result<Option<Lease>> {
         }
         if let Some(thread) = &open {
             claim.trust = trust::judge(thread, &claim.trust)?.0;
+            let events = thread.events()?.iter();
+            claim.reopenings =
+                events.map(|event| u32::from(matches!(event.kind, EventKind::Reopened))).sum();
         }
         claim.holder =
             Some(Holder { token: token.to_owned(), until: terms.end(now), marked_at: now });

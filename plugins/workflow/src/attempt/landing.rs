@@ -1,6 +1,7 @@
 //! What follows each answer to `land`.
 
 use towpath_sdk::gate::Judgement;
+use towpath_sdk::issues::Amendment;
 use towpath_sdk::rounds::Purpose;
 use towpath_sdk::workflow::{Action, Delay, GateReport, Landed, Release};
 
@@ -107,6 +108,9 @@ impl Attempt<'_> {
             if crate::queue::hindrance(&without).is_none() {
                 actions.push(self.relabel(&[RUNNING], None));
                 self.issue.summary = without;
+            } else if crate::queue::held_back(&without).is_some() {
+                let remove_labels = vec![HUMAN.into()];
+                actions.push(Action::Amend(Amendment { remove_labels, ..Amendment::default() }));
             }
         }
         actions.extend(self.begin(Stage::Land));

@@ -11,7 +11,7 @@ use crate::forge::Forge;
 use crate::gates::{in_words, passes};
 use crate::git::IssueRefs;
 use crate::ledger::Record;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// A forge may report a merge a moment before its git server shows it.
 const CONFIRM_PAUSES: [Duration; 3] =
@@ -103,7 +103,8 @@ impl Coordinator<'_> {
         let published =
             case.record.published.as_ref().and_then(|published| published.head.as_ref());
         let passed = case.record.passed.as_ref().map(|pass| &pass.head);
-        if ![published, passed].contains(&Some(&pull.head)) {
+        let shown = case.record.published.as_ref().and_then(|published| published.shown.as_ref());
+        if ![shown, passed].contains(&Some(&pull.head)) {
             caveats.push(format!(
                 "a person merged it at {:.12}, which no gate of towpath's has seen",
                 pull.head
@@ -147,6 +148,7 @@ impl Coordinator<'_> {
                 let verdict = judgements.last().map(in_words).unwrap_or_default();
                 format!("THE TRUNK MAY BE BROKEN: {verdict}")
             }
+            Err(error) if error.kind == ErrorKind::Stopped => return Err(error),
             Err(error) => format!("They could not be run on it since: {error}"),
         };
         Ok(Some(format!(

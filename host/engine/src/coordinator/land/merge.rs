@@ -22,10 +22,14 @@ impl Landing<'_, '_> {
     pub(super) fn merge_now(&mut self, merge: ForgeMerge) -> Result<Flow> {
         let (run, project) = (self.run, self.run.project);
         self.passed_candidate("merge")?;
-        if let Some(turn) = &self.turn {
+        if let Some(turn) = &mut self.turn {
             // That look may have sat out an outage, and then nothing that was known before it holds.
             if turn.age() > project.seconds("dev.afk.poll_s") {
                 self.case.check_claim()?;
+                if !turn.renew().unwrap_or(false) {
+                    self.turn = None;
+                    return Ok(Flow::Again);
+                }
                 self.read_tip()?;
             }
             return if self.built.is_some() {

@@ -49,6 +49,12 @@ impl Landing<'_, '_> {
         Forge::take_back(self.run.project, &mut self.case.record)?;
         self.case.record.pending = None;
         let why = if self.is_rewrite(&theirs) {
+            if self.case.record.by_hand {
+                let why = format!(
+                    "somebody rewrote {branch} as {theirs:.12}, and your commits do not build on that"
+                );
+                return self.done(Event::Stuck(why));
+            }
             let Some(base) = repository.merge_base(&self.tip, &theirs)? else {
                 return self
                     .done(Event::Stuck(format!("{branch} shares no history with the trunk")));
@@ -65,10 +71,11 @@ impl Landing<'_, '_> {
         self.done(Event::Outdated(why))
     }
 
-    /// Whether a commit on the branch lacks the one that we last pushed.
+    /// Whether a commit on the branch undoes some of what we last pushed, and our head does not build on it.
     fn is_rewrite(&mut self, there: &str) -> bool {
-        let ours = self.published().head.clone();
-        there != self.head && ours.is_some_and(|ours| !self.run.holds(there, &ours))
+        let (run, Some(ours)) = (self.run, self.published().head.clone()) else { return false };
+        let is_taken_in = run.holds(&self.head, there) && !run.holds(&ours, there);
+        there != self.head && !run.holds(there, &ours) && !is_taken_in
     }
 
     pub(super) fn published(&mut self) -> &mut Published {
