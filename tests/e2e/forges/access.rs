@@ -54,6 +54,19 @@ fn the_token_comes_from_either_variable_or_from_gh() {
         forge.world.env.insert("GH_TOKEN", "wrong".into());
         forge.run().exits(2).says("Bad credentials");
         assert_eq!(forge.starts(), "");
+
+        forge.world.env.retain(|name, _| !name.ends_with("_TOKEN"));
+        forge.configure(json!({ "roles": { "stored": "write" } }));
+        let ask = r#"gh auth token --hostname 127.0.0.1 >> "$HOME/told" 2>&1 || true"#;
+        forge.agent(&format!("{ask}; put file x; finish"));
+        forge.check(ask);
+        forge.towpath(&["run", "--once"]).exits(0);
+        assert_eq!(
+            forge.note("told").matches("no oauth token").count(),
+            2,
+            "{}",
+            forge.note("told")
+        );
     });
 }
 

@@ -1,6 +1,6 @@
 //! Which plugin fills each slot.
 
-use towpath_registry::{Package, Point, net};
+use towpath_registry::{Package, Permissions, Point, net};
 use towpath_runtime::GITHUB_VARIABLES;
 
 use super::Project;
@@ -51,18 +51,23 @@ impl Project {
         Ok(*self.is_shared.get_or_init(|| is_shared))
     }
 
+    fn forge_permissions(&self) -> impl Iterator<Item = &Permissions> {
+        let points = [Point::Tracker, Point::Forge].into_iter();
+        points
+            .flat_map(|point| self.slots(point).unwrap_or_default())
+            .map(|package| &package.permissions)
+    }
+
+    pub(crate) fn uses_github(&self) -> bool {
+        self.forge_permissions()
+            .any(|permissions| permissions.allows_import("github") == Some(true))
+    }
+
     /// The credentials in the environment that belong to the tracker or the forge in use.
     pub(crate) fn forge_secrets(&self) -> impl Iterator<Item = String> {
-        let packages = [Point::Tracker, Point::Forge]
-            .into_iter()
-            .flat_map(|point| self.slots(point).unwrap_or_default());
-        let names = packages.flat_map(|package| {
-            let github = GITHUB_VARIABLES
-                .into_iter()
-                .filter(|_| package.permissions.allows_import("github") == Some(true));
-            package.permissions.http.secrets.iter().map(String::as_str).chain(github)
-        });
-        names.filter_map(net::variable)
+        let named = self.forge_permissions().flat_map(|permissions| &permissions.http.secrets);
+        let github = self.uses_github().then_some(GITHUB_VARIABLES).into_iter().flatten();
+        named.map(String::as_str).chain(github).filter_map(net::variable)
     }
 
     /// What the slot's setting says. The forge is the tracker, unless another is named.

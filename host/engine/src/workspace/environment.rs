@@ -64,6 +64,10 @@ impl Environment {
             ("GIT_CEILING_DIRECTORIES", path.parent().unwrap_or(path).into()),
         ];
         environment.0.extend(own.map(|(name, value)| (name.into(), value)));
+        if project.uses_github() {
+            // An agent reaches for `gh` unasked, and it must not find the user's login.
+            environment.0.insert("GH_CONFIG_DIR".into(), path.with_extension("no-gh-login").into());
+        }
         environment
     }
 
