@@ -53,9 +53,7 @@ impl Forge for GitHub {
     }
 
     fn open(proposal: Proposal) -> Result<u64> {
-        pulls::open::<Self>(&proposal, || {
-            Self::find(proposal.branch.clone(), proposal.base.clone())
-        })
+        pulls::open::<Self>(&proposal)
     }
 
     fn show_evidence(number: u64, _head: String, text: String) -> Result<()> {

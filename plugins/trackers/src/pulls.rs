@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use towpath_sdk::Result;
-use towpath_sdk::forge::{Found, Proposal};
+use towpath_sdk::forge::{Forge, Found, Proposal};
 use towpath_sdk::pulls::{CheckState, PullRequest, PullState, Review};
 
 use crate::model::{Comment, Numbered, Pull};
@@ -52,8 +52,8 @@ pub fn foremost(found: impl Iterator<Item = Found>) -> Option<Found> {
     found.max_by_key(|found| (found.state == PullState::Open, found.number))
 }
 
-/// `find` is asked only if the forge says that there is one already.
-pub fn open<A: Api>(proposal: &Proposal, find: impl Fn() -> Result<Option<Found>>) -> Result<u64> {
+/// An existing one is looked for only if the forge says that there is one.
+pub fn open<A: Api + Forge>(proposal: &Proposal) -> Result<u64> {
     let closes = proposal.closes.as_ref().map(|id| format!("Closes #{id}\n\n")).unwrap_or_default();
     let body = json!({
         "title": outbound::title(&proposal.title),
@@ -63,7 +63,8 @@ pub fn open<A: Api>(proposal: &Proposal, find: impl Fn() -> Result<Option<Found>
     });
     let answer = A::send("POST", "/pulls", Some(&body))?;
     if matches!(answer.status, 409 | 422)
-        && let Some(found) = find()?.filter(|found| found.state == PullState::Open)
+        && let Some(found) = A::find(proposal.branch.clone(), proposal.base.clone())?
+            .filter(|found| found.state == PullState::Open)
     {
         return show_evidence::<A>(found.number, &proposal.evidence).map(|()| found.number);
     }

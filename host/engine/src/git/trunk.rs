@@ -107,6 +107,12 @@ impl<'a> Trunk<'a> {
         *self.last_fetch() = None;
     }
 
+    /// The tip as origin has it now, however lately it was asked.
+    pub fn fresh_tip(&self, stop: &Stop) -> Result<String> {
+        self.forget();
+        self.tip(stop)
+    }
+
     fn last_fetch(&self) -> std::sync::MutexGuard<'_, Option<Instant>> {
         self.fetched.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
@@ -202,8 +208,7 @@ impl<'a> Trunk<'a> {
             return Ok(Pushed::Landed);
         }
         // A push that failed may have arrived all the same. Only the trunk can say.
-        self.forget();
-        let now = self.tip(stop)?;
+        let now = self.fresh_tip(stop)?;
         if repository.is_ancestor(commit, &now)? {
             Ok(Pushed::Landed)
         } else if now != tip || pushed.text().contains("(stale info)") {

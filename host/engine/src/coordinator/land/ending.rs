@@ -66,8 +66,7 @@ impl Coordinator<'_> {
             if self.stop.sleep(pause) {
                 return Err(Error::stopped());
             }
-            self.trunk.forget();
-            if self.holds(&self.trunk.tip(self.stop)?, commit) {
+            if self.holds(&self.trunk.fresh_tip(self.stop)?, commit) {
                 return Ok(Some(commit.clone()));
             }
         }

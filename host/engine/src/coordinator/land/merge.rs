@@ -47,8 +47,7 @@ impl Landing<'_, '_> {
     }
 
     fn read_tip(&mut self) -> Result<()> {
-        self.run.trunk.forget();
-        let tip = self.run.trunk.tip(self.run.stop)?;
+        let tip = self.run.trunk.fresh_tip(self.run.stop)?;
         if tip != self.tip {
             (self.tip, self.built) = (tip, None);
         }
