@@ -15,7 +15,7 @@ usage: ./x COMMAND [ARGUMENTS]
   demo    build towpath, and watch it work in a scratch repository
   test    run every test, or those whose names hold the argument
   lint    run each language's linter and type checker
-  bench   measure all, or one of `loop`, `plugins` and `requests`
+  bench   measure all, or one of `loop`, `agents`, `plugins` and `requests`
   dist    build a release binary, and add its bundle to the marketplace in dist/
   setup   provide the Wasm target, after which plain cargo commands work
 END
@@ -119,7 +119,7 @@ provide_toolchains() {
         clang lld wasi-libc libclang-rt-dev-wasm32
 }
 
-# Lints the stand-in for GitHub, and the starters as users get them, with their generated bindings.
+# Lints the stand-in for GitHub, the script for OpenCode, and the starters as users get them, with their generated bindings.
 lint_other_languages() (
     provide_toolchains
     provide_from_pip ruff==0.17.8 mypy==2.5.0
@@ -134,6 +134,8 @@ lint_other_languages() (
     trap 'rm -rf "$scratch"' EXIT
     echo "module.exports = [require('$node_tools/node_modules/@eslint/js').configs.recommended];" > "$scratch/eslint.cjs"
     eslint --config "$scratch/eslint.cjs" tests/github
+    eslint --config "$scratch/eslint.cjs" --global console runners/opencode/src
+    tsc --allowJs --checkJs --strict --noEmit runners/opencode/src/watch.js
     cd "$scratch"
     for language in python js c; do
         "$towpath" plugin new gate "in-$language" --lang "$language" > /dev/null
@@ -182,15 +184,15 @@ case $command in
     bench)
         provide_wasm_target
         provide_toolchains
-        [ $# -gt 0 ] || set -- loop plugins requests
+        [ $# -gt 0 ] || set -- loop agents plugins requests
         for benchmark; do
             case $benchmark in
-                loop) cargo bench --locked --bench loop ;;
+                loop | agents) cargo bench --locked --bench "$benchmark" ;;
                 # In memory, where a disk's changing speed cannot hide a few milliseconds.
                 plugins) TMPDIR=/dev/shm cargo bench --locked --bench plugins ;;
                 # A count needs no optimised build.
                 requests) cargo test --locked --workspace --bench requests ;;
-                *) fail "there is no benchmark $benchmark" "choose loop, plugins or requests" ;;
+                *) fail "there is no benchmark $benchmark" "choose loop, agents, plugins or requests" ;;
             esac
         done
         ;;

@@ -73,7 +73,7 @@ fn source_hash(root: &Path) -> Result<String, Box<dyn Error>> {
         let path = entry?.into_path();
         if path
             .extension()
-            .is_some_and(|end| ["md", "rs", "toml", "wit"].iter().any(|own| end == *own))
+            .is_some_and(|end| ["js", "md", "rs", "toml", "wit"].iter().any(|own| end == *own))
         {
             let text = std::fs::read_to_string(&path)?.replace("\r\n", "\n");
             hash.update(format!("{} {}\n{text}", path.strip_prefix(root)?.display(), text.len()));

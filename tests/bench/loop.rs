@@ -3,14 +3,13 @@
 //! It exits 1 if a target is missed. Targets are ratios within one run, so they hold on any machine.
 #![allow(clippy::print_stdout, reason = "the table is the result")]
 
+mod memory;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../e2e/support/mod.rs"]
 mod support;
 
-use std::process::{Command, ExitCode, Stdio};
-use std::time::{Duration, Instant};
-
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+use std::process::{Command, ExitCode};
+use std::time::Instant;
 
 use crate::support::process::Ran;
 use crate::support::{World, json, tools};
@@ -112,40 +111,9 @@ impl Contender {
         elapsed.as_secs_f64() * 1000.0 / TICKETS as f64
     }
 
-    /// The most that its whole process tree has resident at once. Shared pages count once for each process.
     fn peak_megabytes(self) -> f64 {
-        let (_world, mut command) = self.prepare();
-        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let (mut system, mut peak) = (System::new().unwrap(), 0);
-        while child.try_wait().unwrap().is_none() {
-            system.refresh_processes_specifics(
-                ProcessesToUpdate::All,
-                true,
-                ProcessRefreshKind::nothing().with_memory().without_tasks(),
-            );
-            let parent = |process: &sysinfo::Process| system.process(process.parent()?);
-            let is_ours = |process: &&sysinfo::Process| {
-                std::iter::successors(Some(*process), |process| parent(process))
-                    .any(|ancestor| ancestor.pid().as_u32() == child.id())
-            };
-            // Between fork and exec, a child shows its parent's memory as its own.
-            let is_forking = |process: &&sysinfo::Process| {
-                parent(process)
-                    .is_some_and(|parent| parent.virtual_memory() == process.virtual_memory())
-            };
-            peak = peak.max(
-                system
-                    .processes()
-                    .values()
-                    .filter(is_ours)
-                    .filter(|process| !is_forking(process))
-                    .map(sysinfo::Process::memory)
-                    .sum(),
-            );
-            std::thread::sleep(Duration::from_millis(2));
-        }
-        assert!(child.wait().unwrap().success());
-        peak as f64 / 1e6
+        let (_world, command) = self.prepare();
+        memory::peak_megabytes(command)
     }
 }
 

@@ -188,7 +188,7 @@ fn an_agent_that_is_not_installed_stops_the_run_before_any_claim() {
     world.set("afk.runners.command.argv", json!(["no-such-agent"]));
     world.add("One");
     world.run().exits(2).says("`no-such-agent` is not installed");
-    world.towpath(&["run", "--runner", "clod"]).exits(2).says("claude, command");
+    world.towpath(&["run", "--runner", "clod"]).exits(2).says("pi, command");
     assert_eq!(world.towpath(&["status", "--json"]).json(), json!([]));
 }
 

@@ -59,7 +59,9 @@ fn the_c_tutorial() {
 fn the_starters_of_every_other_kind_pass_their_cases_and_land_an_issue_together() {
     as_author(|world| {
         world.commit(&[("STYLE.md", "Be brief.\n"), ("migrations/1.sql", "")]);
-        for kind in ["runner", "tracker", "workflow", "landing", "context", "setup"] {
+        for kind in
+            ["runner", "tracker", "workflow", "landing", "context", "setup", "tiers", "lifecycle"]
+        {
             let folder = format!("../our-{kind}");
             world.towpath(&["plugin", "new", kind, &folder]).exits(0);
             world.towpath(&["plugin", "test", &folder]).exits(0);
@@ -80,6 +82,15 @@ fn the_starters_of_every_other_kind_pass_their_cases_and_land_an_issue_together(
         world.towpath(&["setup", "--yes"]).exits(0).says("hold changes to migrations/");
         world.agent(r#"put runner "$RED_AFK_RUNNER"; finish"#);
         world.add("Greet");
+        world.set_plugin("our-lifecycle.max_lines", json!(1));
+        world
+            .run()
+            .exits(1)
+            .says("(plain: nothing calls for more)")
+            .says("its diff is over 1 lines");
+        world.set_plugin("our-lifecycle.max_lines", json!(100));
+        world.agent(r#"put runner "$RED_AFK_RUNNER"; put more "$round"; finish"#);
+        world.towpath(&["requeue", "1"]).exits(0);
         world.run().exits(0);
         assert_eq!(
             (world.origin("log -1 --format=%s main"), world.origin("show main:runner")),

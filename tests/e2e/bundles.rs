@@ -119,6 +119,7 @@ fn publish_bundle(world: &World, name: &str, version: &str, components: &[String
 fn a_companys_gates_runner_and_defaults_arrive_under_one_name() {
     let world = World::with_shelf();
     let runner = "name = \"runner-acme\"\nversion = \"1.0.0\"\ndescription = \"\"\npermissions.launch.commands = [\"dev.afk.runners.command.argv\"]\n\
+                  permissions.launch.env = [\"TOWPATH_*\"]\n\
                   [settings.\"dev.afk.runners.command.argv\"]\ntype = \"list\"\ndescription = \"\"";
     world.write("../runner.toml", runner);
     world

@@ -23,6 +23,15 @@ fn assert_current(path: &str, text: &str) {
 }
 
 #[test]
+fn the_host_names_no_agent() {
+    let host = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let names = "claude|codex|gemini|opencode|minimax|anthropic|openai|sonnet|\\bpi\\b|runner-command|runners\\.command";
+    let found =
+        std::process::Command::new("grep").args(["-rniE", names]).arg(host).output().unwrap();
+    assert_eq!((found.status.code(), String::from_utf8_lossy(&found.stdout)), (Some(1), "".into()));
+}
+
+#[test]
 fn the_command_reference_is_the_binarys_help() {
     fn describe(world: &World, command: &[&str], page: &mut String) {
         let help = world.towpath(&[command, &["--help"]].concat()).exits(0).stdout;
@@ -200,6 +209,11 @@ fn spelled(resolve: &Resolve, kind: Option<Type>) -> String {
         (None, TypeDefKind::Option(item)) => format!("option<{}>", spelled(resolve, Some(*item))),
         (None, TypeDefKind::Result(result)) => {
             format!("result<{}, {}>", spelled(resolve, result.ok), spelled(resolve, result.err))
+        }
+        (None, TypeDefKind::Tuple(tuple)) => {
+            let parts: Vec<String> =
+                tuple.types.iter().map(|part| spelled(resolve, Some(*part))).collect();
+            format!("tuple<{}>", parts.join(", "))
         }
         (None, other) => panic!("the reference cannot spell {other:?}"),
     }

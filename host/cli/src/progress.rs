@@ -4,7 +4,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use towpath_engine::ops::{Progress, Working};
 
 use crate::stderr::{self, BARS};
-use crate::text::{duration, printable};
+use crate::text::{caps, duration, printable};
 
 #[derive(Default)]
 pub struct Display {
@@ -14,6 +14,7 @@ pub struct Display {
 impl Display {
     pub fn show(&mut self, progress: Progress) {
         match progress {
+            Progress::Started(all) => stderr::line(&format!("caps: {}", caps(&all))),
             Progress::Happened(line) => stderr::line(&format!("#{} {}", line.issue, line.text)),
             Progress::Working(issues) => self.draw(&issues),
         }

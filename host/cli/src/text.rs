@@ -1,6 +1,7 @@
 //! Values as people read them.
 
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
+use towpath_engine::ops::{Cap, Scope, Spent, Unit};
 
 /// Replaces control characters, so that an agent's or an issue's text cannot steer the terminal.
 pub fn printable(text: &str) -> String {
@@ -44,7 +45,42 @@ pub fn duration(seconds: u64) -> String {
     }
 }
 
-/// Nothing, if the agent reports no cost.
-pub fn dollars(cost: Option<f64>) -> String {
-    cost.map(|cost| format!("${cost:.2}")).unwrap_or_default()
+/// An estimate is marked with `~`. What is not known is never shown as nothing spent.
+pub fn cost(spent: &Spent) -> String {
+    let mark = if spent.cost_is_estimate { "~" } else { "" };
+    match (spent.cost_usd, spent.unpriced_rounds) {
+        (None, 0) => String::new(),
+        (Some(cost), 0) => format!("{mark}{}", Unit::Usd.show(cost)),
+        (Some(cost), _) if cost > 0.0 => format!("{mark}{} + unknown", Unit::Usd.show(cost)),
+        _ => "unknown".into(),
+    }
+}
+
+/// Nothing, if no agent told of any.
+pub fn tokens(spent: &Spent) -> String {
+    if spent.tokens() == 0 { String::new() } else { Unit::Tokens.show(spent.tokens() as f64) }
+}
+
+/// All of them on one line, with what is already spent of each.
+pub fn caps(caps: &[Cap]) -> String {
+    let of = |scope: Scope, words: &str| {
+        let show = |amount: fn(&Cap) -> Option<f64>, joint: &str| {
+            let own = caps.iter().filter(|cap| cap.scope == scope);
+            let shown = own.filter_map(|cap| {
+                let unit = if cap.unit == Unit::Tokens { " tokens" } else { "" };
+                Some(cap.unit.show(amount(cap)?) + unit)
+            });
+            Some(shown.collect::<Vec<_>>().join(joint)).filter(|text| !text.is_empty())
+        };
+        let spent = show(|cap| Some(cap.spent).filter(|spent| *spent > 0.0), " and ");
+        let spent = spent.map(|spent| format!(" ({spent} spent)")).unwrap_or_default();
+        format!("{} {words}{spent}", show(|cap| cap.limit, " or ").unwrap_or("none".into()))
+    };
+    [of(Scope::Issue, "an issue"), of(Scope::Run, "a run"), of(Scope::Day, "in 24 hours")]
+        .join("; ")
+}
+
+/// In the user's zone.
+pub fn local_time(at: jiff::Timestamp) -> String {
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%a %-d %b %Y %H:%M %Z").to_string()
 }

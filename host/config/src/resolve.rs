@@ -156,7 +156,8 @@ impl Spec {
     ///
     /// A single value at `dev.afk.a.b` has `RED_AFK_A_B`.
     pub fn variables(&self, path: &str) -> Vec<String> {
-        let is_single = !matches!(self.kind, Kind::List | Kind::Variables) && !path.contains('*');
+        let is_single =
+            !matches!(self.kind, Kind::List | Kind::Variables | Kind::Table) && !path.contains('*');
         let derived = path.strip_prefix("dev.afk.").filter(|_| is_single);
         let derived =
             derived.map(|rest| format!("RED_AFK_{}", rest.replace(['.', '-'], "_").to_uppercase()));
@@ -201,6 +202,7 @@ impl<'a> Walk<'a> {
         let holds_others = others.iter().any(|pattern| leads_to(pattern, path));
         let reason = self.schema.unhonoured.iter().find(|(pattern, _)| path_matches(pattern, path));
         let is_section = below_root.is_some_and(|own| !own.contains('.'));
+        let is_in_closed = self.schema.closed.iter().any(|section| leads_to(path, section));
         let is_true =
             |node: &Node| Spec::of(Kind::Boolean).read(path, node).is_ok_and(|value| value == true);
         let is_enabling =
@@ -234,12 +236,16 @@ impl<'a> Walk<'a> {
             {
                 self.settings.strangers.push((name.to_owned(), entry.place.clone()));
             }
-            _ if self.settings.warnings.len() >= MAX_WARNINGS => {}
+            _ if self.settings.warnings.len() >= MAX_WARNINGS && !is_in_closed => {}
             _ => {
                 let what =
                     if is_section { "is not an installed plugin" } else { "is not a known key" };
                 let guess = self.nearest(path).map(|near| format!("; did you mean `{near}`?"));
-                self.warn(entry, format!("`{path}` {what}{}", guess.unwrap_or_default()));
+                let message = format!("`{path}` {what}{}", guess.unwrap_or_default());
+                if is_in_closed {
+                    return Err(ConfigError::new(&entry.place, message));
+                }
+                self.warn(entry, message);
             }
         }
         Ok(())

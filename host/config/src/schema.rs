@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use crate::ConfigError;
-use crate::yaml::{Node, Value};
+use crate::yaml::{Entry, Node, Value};
 
 /// Every key that the host or a plugin knows. In a path, `*` stands for any one key.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -16,6 +16,8 @@ pub struct Schema {
     pub settings: BTreeMap<String, Spec>,
     /// Keys that are known and have no effect, by path from the file's root, each with the reason.
     pub unhonoured: BTreeMap<String, String>,
+    /// Sections in which an unknown key is an error, by path from the file's root.
+    pub closed: Vec<String>,
     /// Keys at the file's root that are an older spelling of a section below `plugins`.
     pub legacy: BTreeMap<String, String>,
     /// Sections below `plugins` whose own keys cannot be known, as their plugin is not installed.
@@ -34,7 +36,7 @@ pub struct Spec {
     pub description: String,
     /// Its value when nothing sets it.
     pub default: Option<Json>,
-    /// The only words allowed, if there are any.
+    /// The only words allowed, if there are any. For a table, its columns.
     #[serde(default)]
     pub one_of: Vec<String>,
     /// The least that an integer may be.
@@ -52,12 +54,16 @@ pub enum Kind {
     Boolean,
     /// A whole number that is not negative.
     Integer,
+    /// A number that is not negative, or `unlimited`, which is null.
+    Amount,
     /// Text.
     String,
     /// A list of texts. One text is a list of one.
     List,
     /// `NAME: value` pairs, or a list of `NAME=value` and `NAME`. A name with no value is null.
     Variables,
+    /// Rows by name, each with numbers by column.
+    Table,
 }
 
 /// Keeps durations and sizes from overflowing, whatever they are multiplied by.
@@ -98,9 +104,10 @@ impl Spec {
         let fits = self.default.as_ref().is_none_or(|default| match self.kind {
             Kind::Boolean => default.is_boolean(),
             Kind::Integer => default.is_u64(),
+            Kind::Amount => default.as_f64().is_some_and(|amount| amount >= 0.0),
             Kind::String => default.is_string(),
             Kind::List => default.as_array().is_some_and(|items| items.iter().all(Json::is_string)),
-            Kind::Variables => default.is_object(),
+            Kind::Variables | Kind::Table => default.is_object(),
         });
         if fits {
             Ok(())
@@ -135,6 +142,22 @@ impl Spec {
                 let range = || format!("a whole number from {} to {MAX_INTEGER}", self.min);
                 number.map(Json::from).ok_or_else(|| expected(&range()))
             }
+            (Kind::Amount, Value::Scalar(text))
+                if text.trim().eq_ignore_ascii_case("unlimited") =>
+            {
+                Ok(Json::Null)
+            }
+            (Kind::Amount, _) => {
+                number(node).ok_or_else(|| expected("a number such as 12.5, or `unlimited`"))
+            }
+            (Kind::Table, Value::Map(rows)) => rows
+                .iter()
+                .map(|row| {
+                    let cells = self.row(&format!("{path}.{}", row.key), &row.node)?;
+                    Ok((row.key.trim().to_owned(), cells))
+                })
+                .collect(),
+            (Kind::Table, _) => Err(expected("a section")),
             (Kind::String, Value::Scalar(text)) if self.one_of.is_empty() => Ok(json!(text.trim())),
             (Kind::String, Value::Scalar(text)) => {
                 let word = self.one_of.iter().find(|word| word.eq_ignore_ascii_case(text.trim()));
@@ -162,6 +185,27 @@ impl Spec {
                 .collect(),
         }
     }
+
+    fn row(&self, path: &str, node: &Node) -> Result<Json, ConfigError> {
+        let wrong = |place| {
+            ConfigError::new(
+                place,
+                format!("`{path}` takes numbers for {}", self.one_of.join(", ")),
+            )
+        };
+        let Value::Map(cells) = &node.value else { return Err(wrong(&node.place)) };
+        let cell = |cell: &Entry| {
+            let column = self.one_of.iter().find(|column| column.eq_ignore_ascii_case(&cell.key));
+            column.cloned().zip(number(&cell.node))
+        };
+        cells.iter().map(|own| cell(own).ok_or_else(|| wrong(&own.place))).collect()
+    }
+}
+
+fn number(node: &Node) -> Option<Json> {
+    let Value::Scalar(text) = &node.value else { return None };
+    let number: f64 = text.trim().trim_start_matches('$').replace('_', "").parse().ok()?;
+    (number.is_finite() && number >= 0.0).then(|| json!(number))
 }
 
 fn variable(

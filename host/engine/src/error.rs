@@ -20,8 +20,12 @@ pub enum ErrorKind {
     Environment,
     /// A plugin failed, or one issue's own files are broken. Other issues may go on.
     Fault,
-    /// The agent's provider wants no more requests for now. It costs no attempt.
+    /// A service wants no more requests for now, or a cap on spend is reached. It costs no attempt.
     UsageLimit,
+    /// No round may start for now. The issue goes back to the queue at no cost.
+    Deferred,
+    /// A lifecycle plugin stopped the step.
+    Vetoed,
     /// The issue was closed, removed or taken while we held its claim.
     ClaimLost,
     /// The user asked for a stop.

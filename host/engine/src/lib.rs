@@ -2,6 +2,8 @@
 //!
 //! Each operation in [`ops`] is one function that returns a value. Nothing here prints.
 
+mod agent;
+mod capture;
 mod case;
 mod coordinator;
 mod error;
@@ -10,6 +12,7 @@ mod gates;
 mod git;
 mod key;
 mod ledger;
+mod lifecycle;
 mod lock;
 mod log;
 mod memo;
@@ -18,6 +21,7 @@ mod patience;
 mod project;
 mod queue;
 mod secrets;
+mod spend;
 mod tracker;
 mod worker;
 mod workspace;

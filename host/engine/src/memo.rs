@@ -41,6 +41,7 @@ impl Carried {
             // The claim does not bring that commit along, and the next push finds it again.
             incoming: None,
             landed: None,
+            session: None,
             is_faulted: false,
             needs_sweep: false,
             ..record

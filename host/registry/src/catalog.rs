@@ -115,6 +115,7 @@ impl Catalog {
         if let Some(bundle) = &self.base().bundle {
             schema.legacy.extend(bundle.schema.legacy.clone());
             schema.unhonoured.extend(bundle.schema.unhonoured.clone());
+            schema.closed.extend(bundle.schema.closed.clone());
         }
         schema.unread.extend(self.absent.iter().map(|(name, _)| name.clone()));
         for name in self
@@ -159,10 +160,14 @@ impl Catalog {
         let fitting = || self.packages().filter(|package| package.points.contains(&point));
         let package = fitting()
             .find(|package| point.calls(&package.manifest.name, name))
+            .or_else(|| fitting().find(|package| package.alias(name).is_some()))
             .ok_or_else(|| RegistryError::Unknown {
                 point,
                 name: name.to_owned(),
-                known: fitting().map(|package| package.name_as(point).to_owned()).collect(),
+                known: fitting()
+                    .flat_map(|package| package.names_as(point))
+                    .map(str::to_owned)
+                    .collect(),
             })?;
         if package.section != self.base().name && !settings.enables(&package.section) {
             return Err(RegistryError::Disabled(package.section.clone()));

@@ -18,6 +18,9 @@ const MAX_NAME_BYTES: usize = 64;
 pub struct Manifest {
     /// Lower-case words joined by `-`.
     pub name: String,
+    /// Other names by which config may choose it. A plugin's own name beats another's alias.
+    #[serde(default)]
+    pub aliases: Vec<String>,
     /// Its version.
     pub version: semver::Version,
     /// One line.
@@ -43,7 +46,10 @@ impl Manifest {
     /// Reads and checks a manifest. `subject` names it in errors.
     pub fn parse(text: &str, subject: &str) -> Result<Self> {
         let manifest: Self = parse_description(text, subject)?;
-        let checked = check_name(&manifest.name)
+        let checked = [&manifest.name]
+            .into_iter()
+            .chain(&manifest.aliases)
+            .try_for_each(|name| check_name(name))
             .and_then(|()| manifest.settings.iter().try_for_each(|(path, spec)| spec.check(path)))
             .and_then(|()| manifest.permissions.check(&manifest.settings));
         checked.map_err(|cause| RegistryError::Malformed { subject: subject.into(), cause })?;

@@ -64,11 +64,13 @@ pub enum Point {
     Workflow,
     Context,
     Setup,
+    Tiers,
+    Lifecycle,
 }
 
 impl Point {
     /// Every one.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 10] = [
         Self::Tracker,
         Self::Forge,
         Self::Runner,
@@ -77,6 +79,8 @@ impl Point {
         Self::Workflow,
         Self::Context,
         Self::Setup,
+        Self::Tiers,
+        Self::Lifecycle,
     ];
 
     /// Whether config means the plugin `name` when it has `typed` in this point's slot.
@@ -153,5 +157,16 @@ impl Package {
     pub fn name_as(&self, point: Point) -> &str {
         let name = &self.manifest.name;
         name.strip_prefix(&format!("{point}-")).unwrap_or(name)
+    }
+
+    /// That name, and its aliases.
+    pub fn names_as(&self, point: Point) -> impl Iterator<Item = &str> {
+        [self.name_as(point)].into_iter().chain(self.manifest.aliases.iter().map(String::as_str))
+    }
+
+    /// The alias that was typed, if one was.
+    pub fn alias(&self, typed: &str) -> Option<&str> {
+        let mut aliases = self.manifest.aliases.iter();
+        aliases.find(|alias| alias.eq_ignore_ascii_case(typed.trim())).map(String::as_str)
     }
 }

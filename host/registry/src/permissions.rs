@@ -94,6 +94,8 @@ pub struct Process {
     pub programs: Vec<String>,
     /// Settings whose lines it may run verbatim.
     pub commands: Vec<String>,
+    /// Settings whose lines it may run verbatim in the primary checkout.
+    pub hooks: Vec<String>,
     /// Programs that it may look for and not run.
     pub finds: Vec<String>,
 }
@@ -107,6 +109,10 @@ pub struct Launch {
     pub commands: Vec<String>,
     /// Variables that the agent inherits, and that the runner may set. A final `*` matches any rest.
     pub env: Vec<String>,
+    /// Files that it may lend to the workspace for a round.
+    pub files: Vec<String>,
+    /// Where the agent keeps its login and its sessions. Each starts with `~/`.
+    pub folders: Vec<String>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -137,12 +143,15 @@ impl Permissions {
             process: Process {
                 programs: both(|all| &all.process.programs),
                 commands: both(|all| &all.process.commands),
+                hooks: both(|all| &all.process.hooks),
                 finds: both(|all| &all.process.finds),
             },
             launch: Launch {
                 programs: both(|all| &all.launch.programs),
                 commands: both(|all| &all.launch.commands),
                 env: both(|all| &all.launch.env),
+                files: both(|all| &all.launch.files),
+                folders: both(|all| &all.launch.folders),
             },
         }
     }
@@ -179,10 +188,13 @@ impl Permissions {
             ("github.graphql", &github.graphql),
             ("process.programs", &process.programs),
             ("process.commands", &process.commands),
+            ("process.hooks", &process.hooks),
             ("process.finds", &process.finds),
             ("launch.programs", &launch.programs),
             ("launch.commands", &launch.commands),
             ("launch.env", &launch.env),
+            ("launch.files", &launch.files),
+            ("launch.folders", &launch.folders),
         ];
         let items = lists
             .into_iter()
@@ -191,7 +203,7 @@ impl Permissions {
     }
 
     pub(crate) fn check(&self, settings: &BTreeMap<String, Spec>) -> Result<(), String> {
-        for folder in self.files.read.iter().chain(&self.files.write) {
+        for folder in self.files.read.iter().chain(&self.files.write).chain(&self.launch.files) {
             if !is_within_checkout(folder) {
                 return Err(format!(
                     "it asks for `{folder}`, which is not a folder within the checkout"
@@ -215,9 +227,18 @@ impl Permissions {
                 ));
             }
         }
-        for path in
-            self.process.commands.iter().chain(&self.launch.commands).chain(&self.http.settings)
-        {
+        let is_in_home =
+            |folder: &&String| folder.strip_prefix("~/").is_some_and(is_within_checkout);
+        if let Some(folder) = self.launch.folders.iter().find(|folder| !is_in_home(folder)) {
+            return Err(format!("it asks for `{folder}`, which is not a folder such as `~/.NAME`"));
+        }
+        let named = [
+            &self.process.commands,
+            &self.process.hooks,
+            &self.launch.commands,
+            &self.http.settings,
+        ];
+        for path in named.into_iter().flatten() {
             // A default would let the plugin write what the user is said to have listed.
             if settings.get(path).is_none_or(|spec| spec.default.is_some()) {
                 return Err(format!(

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{Package, Release};
 
 /// Each kind of request, and its words. `{}` stands for the items.
-const WORDS: [(&str, &str); 20] = [
+const WORDS: [(&str, &str); 23] = [
     ("export", "act as: {}"),
     ("clock", "read the time"),
     ("repo", "read this repository's commits"),
@@ -20,10 +20,13 @@ const WORDS: [(&str, &str); 20] = [
     ("github.graphql", "send GitHub these documents, with your token: {}"),
     ("process.programs", "run {} in the workspace, which is as strong as running any program"),
     ("process.commands", "run the commands listed in {}"),
+    ("process.hooks", "run the commands listed in {}, in your checkout and with your environment"),
     ("process.finds", "see whether {} is installed"),
     ("launch.programs", "start {} as the agent, which is as strong as running any program"),
     ("launch.commands", "start the agent named in {}"),
     ("launch.env", "give the agent the variables {}"),
+    ("launch.files", "put {} in the workspace while the agent runs"),
+    ("launch.folders", "let the agent use {}"),
     ("setting", "read settings besides its own: {}"),
     ("default", "set {}, unless your config does"),
 ];

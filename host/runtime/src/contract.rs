@@ -10,8 +10,8 @@ pub(crate) mod generated {
 }
 
 pub use generated::exports::towpath::{
-    context::context, forge::forge, gate::gate, landing::landing, runner::runner, setup::setup,
-    tracker::tracker, workflow::workflow,
+    context::context, forge::forge, gate::gate, landing::landing, lifecycle::lifecycle,
+    runner::runner, setup::setup, tiers::tiers, tracker::tracker, workflow::workflow,
 };
 pub use generated::towpath::process::process;
 pub use generated::towpath::remote::remote;

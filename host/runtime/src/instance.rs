@@ -11,7 +11,7 @@ use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline};
 use crate::capability::wasi::Wasi;
 use crate::contract::errors::{Error, ErrorKind};
 use crate::github::Urgency;
-use crate::{Commands, Fault, PluginError, Runtime, Surroundings};
+use crate::{Commands, Fault, Hooks, PluginError, Runtime, Surroundings};
 
 /// How many bytes a plugin may hand to the host at once.
 const TRANSFER_BYTES: usize = 96 << 20;
@@ -23,6 +23,7 @@ pub(crate) struct State {
     pub package: Package,
     pub surroundings: Arc<Surroundings>,
     pub commands: Option<Arc<dyn Commands>>,
+    pub hooks: Option<Arc<dyn Hooks>>,
     /// The commit in the memo that it was handed, which it may push.
     pub memos_work: Option<String>,
     pub urgency: Urgency,
@@ -190,6 +191,7 @@ impl<Guest> Instance<Guest> {
             package: package.clone(),
             surroundings: runtime.surroundings.clone(),
             commands: None,
+            hooks: None,
             memos_work: None,
             urgency: Urgency::Urgent,
             call: Call::start(),

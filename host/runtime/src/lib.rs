@@ -25,14 +25,16 @@ use towpath_registry::{Home, Package, net};
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine};
 
-pub use crate::capability::process::{Commands, variable_matches};
+pub use crate::capability::process::{Commands, Hooks, variable_matches};
 pub use crate::capability::remote::Remote;
 pub use crate::error::{Fault, PluginError};
 pub use crate::github::SECRET_VARIABLES as GITHUB_VARIABLES;
 pub use crate::instance::Instance;
 use crate::instance::State;
 pub use crate::objects::Objects;
-pub use crate::points::{Context, Forge, Gate, Landing, Runner, Setup, Tracker, Workflow};
+pub use crate::points::{
+    Context, Forge, Gate, Landing, Lifecycle, Runner, Setup, Tiers, Tracker, Workflow,
+};
 pub use crate::probe::Probe;
 
 /// How often a running plugin is checked against its deadline.

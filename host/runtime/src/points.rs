@@ -1,15 +1,19 @@
 //! The extension points as typed calls. `wit/` documents each function.
 #![allow(missing_docs)]
 
+use std::sync::Arc;
+
 use towpath_registry::{Package, Point};
 use wasmtime::component::InstancePre;
 
 use crate::contract::issues::{Amendment, Issue, Label, Memo};
 use crate::contract::pulls::{Check, PullRequest, Rules};
 use crate::contract::verdicts::{Finding, Verdict};
-use crate::contract::{context, forge, gate, landing, rounds, runner, setup, tracker, workflow};
+use crate::contract::{
+    context, forge, gate, landing, lifecycle, rounds, runner, setup, tiers, tracker, workflow,
+};
 use crate::instance::{Instance, State};
-use crate::{Fault, PluginError, Runtime, variable_matches};
+use crate::{Fault, Hooks, PluginError, Runtime, variable_matches};
 
 type Result<T> = std::result::Result<T, PluginError>;
 
@@ -45,7 +49,9 @@ extension_points!(
     Landing => landing,
     Workflow => workflow,
     Context => context,
-    Setup => setup
+    Setup => setup,
+    Tiers => tiers,
+    Lifecycle => lifecycle
 );
 
 impl Tracker {
@@ -143,32 +149,67 @@ impl Forge {
     }
 }
 
-impl Runner {
-    /// Returns only an invocation that the runner's `launch` permission covers.
-    pub fn start(&mut self, request: &runner::Request) -> Result<runner::Invocation> {
-        let invocation = self.try_call(|guest, store| guest.call_start(store, request))?;
-        let (state, argv) = (self.state(), &invocation.argv);
+impl<Guest> Instance<Guest> {
+    fn check_launch(&self, argv: &[String]) -> Result<()> {
+        let state = self.state();
         let launch = &state.package.permissions.launch;
         let is_allowed = argv.first().is_some_and(|program| {
             launch.programs.contains(program)
-                || launch.commands.iter().any(|path| state.configured_lines(path) == *argv)
+                || launch.commands.iter().any(|path| state.configured_lines(path) == argv)
         });
-        if !is_allowed {
-            return Err(self.reported(state.deny(format_args!("start `{}`", argv.join(" ")))));
+        if is_allowed {
+            return Ok(());
         }
-        for runner::Variable { name, .. } in &invocation.env {
-            if !launch.env.iter().any(|pattern| variable_matches(pattern, name)) {
-                return Err(self.reported(state.deny(format_args!("set `{name}`"))));
+        Err(self.reported(state.deny(format_args!("start `{}`", argv.join(" ")))))
+    }
+
+    fn check_variable(&self, name: &str) -> Result<()> {
+        let mut patterns = self.state().package.permissions.launch.env.iter();
+        let is_name = !name.is_empty() && !name.contains(['=', '\0']);
+        if is_name && patterns.any(|pattern| variable_matches(pattern, name)) {
+            return Ok(());
+        }
+        Err(self.reported(self.state().deny(format_args!("set `{name}`"))))
+    }
+}
+
+impl Runner {
+    /// Returns only a command that the runner's `launch` permission covers.
+    pub fn describe(&mut self, name: &str) -> Result<runner::Description> {
+        let description = self.call(|guest, store| guest.call_describe(store, name))?;
+        if !description.version_command.is_empty() {
+            self.check_launch(&description.version_command)?;
+        }
+        Ok(description)
+    }
+
+    /// Returns only an invocation that the runner's `launch` permission covers.
+    pub fn start(&mut self, request: &runner::Request) -> Result<runner::Invocation> {
+        let invocation = self.try_call(|guest, store| guest.call_start(store, request))?;
+        self.check_launch(&invocation.argv)?;
+        for runner::Variable { name, value } in &invocation.env {
+            self.check_variable(name)?;
+            if let runner::Value::Copy(source) = value {
+                self.check_variable(source)?;
             }
         }
-        Ok(invocation)
+        let allowed = &self.state().package.permissions.launch.files;
+        match invocation.files.iter().find(|file| !allowed.contains(&file.path)) {
+            Some(file) => {
+                Err(self.reported(self.state().deny(format_args!("write `{}`", file.path))))
+            }
+            None => Ok(invocation),
+        }
     }
 
     pub fn read(&mut self, channel: runner::Channel, line: &str) -> Result<Vec<runner::Event>> {
         self.call(|guest, store| guest.call_read(store, channel, line))
     }
 
-    pub fn finish(&mut self, exit: runner::Exit) -> Result<rounds::Outcome> {
+    pub fn finish(
+        &mut self,
+        exit: runner::Exit,
+    ) -> Result<std::result::Result<rounds::Outcome, runner::Refusal>> {
         self.call(|guest, store| guest.call_finish(store, exit))
     }
 }
@@ -220,5 +261,33 @@ impl Context {
 impl Setup {
     pub fn inspect(&mut self, survey: &setup::Survey) -> Result<Vec<setup::Proposal>> {
         self.try_call(|guest, store| guest.call_inspect(store, survey))
+    }
+}
+
+impl Tiers {
+    pub fn runners(&mut self, runner: &str) -> Result<Vec<String>> {
+        self.try_call(|guest, store| guest.call_runners(store, runner))
+    }
+
+    pub fn choose(&mut self, demand: &tiers::Demand) -> Result<rounds::Route> {
+        self.try_call(|guest, store| guest.call_choose(store, demand))
+    }
+}
+
+impl Lifecycle {
+    pub fn points(&mut self) -> Result<Vec<lifecycle::Point>> {
+        self.try_call(|guest, store| guest.call_points(store))
+    }
+
+    /// Returns only variables that the plugin's `launch` permission covers.
+    pub fn see(
+        &mut self,
+        moment: &lifecycle::Moment,
+        hooks: Arc<dyn Hooks>,
+    ) -> Result<lifecycle::Answer> {
+        self.state_mut().hooks = Some(hooks);
+        let answer = self.try_call(|guest, store| guest.call_see(store, moment))?;
+        answer.env.iter().try_for_each(|(name, _)| self.check_variable(name))?;
+        Ok(answer)
     }
 }

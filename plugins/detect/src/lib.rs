@@ -5,6 +5,14 @@ use towpath_checks::Project;
 use towpath_sdk::setup::{Edit, NewFile, Proposal, Setup, Severity, Survey};
 use towpath_sdk::{Result, process};
 
+const AGENTS: [(&str, &str); 5] = [
+    ("claude", "Claude Code"),
+    ("codex", "Codex"),
+    ("gemini", "Gemini CLI"),
+    ("opencode", "OpenCode"),
+    ("pi", "Pi"),
+];
+
 struct Detect;
 
 impl Setup for Detect {
@@ -28,11 +36,7 @@ impl Setup for Detect {
             ));
         }
         if lacks("afk.default_runner") {
-            proposals.push(if process::installed("claude")? {
-                note("use Claude Code".into(), set("afk.default_runner", &json!("claude")))
-            } else {
-                problem("no agent found: install Claude Code, or set `afk.default_runner: command` and `afk.runners.command.argv`")
-            });
+            proposals.push(agent()?);
         }
         let installers = Project::at(&survey.commit)?.installers()?;
         if lacks("afk.setup") && !installers.is_empty() {
@@ -65,6 +69,18 @@ impl Setup for Detect {
 }
 
 towpath_sdk::export_setup!(Detect);
+
+/// The first that is installed.
+fn agent() -> Result<Proposal> {
+    for (runner, name) in AGENTS {
+        if process::installed(runner)? {
+            return Ok(note(format!("use {name}"), set("afk.default_runner", &json!(runner))));
+        }
+    }
+    Ok(problem(
+        "no agent found: install Claude Code, Codex, Gemini CLI, OpenCode or Pi, or set `afk.default_runner: command` and `afk.runners.command.argv`",
+    ))
+}
 
 fn set(path: &str, value: &Value) -> Edit {
     Edit::set(format!("dev.{path}"), value)

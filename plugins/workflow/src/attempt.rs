@@ -4,7 +4,7 @@ mod landing;
 
 use towpath_sdk::gate::{Failure, Finding, Judgement, Verdict};
 use towpath_sdk::issues::{Amendment, Blocker, BlockerChange, Issue};
-use towpath_sdk::rounds::{Assignment, Outcome, Purpose};
+use towpath_sdk::rounds::{Assignment, Outcome, Purpose, Recovery};
 use towpath_sdk::workflow::{
     Action, Decision, Ending, Event, GateReport, Release, RoundReport, Turn,
 };
@@ -13,7 +13,10 @@ use towpath_sdk::{Error, Result};
 use crate::labels::{self, BLOCKED, HUMAN, READY, RUNNING};
 use crate::notes::{self, gist, quoted, some_of};
 use crate::queue;
-use crate::state::{self, Stage, State};
+use crate::state::{self, Escalation, Stage, State};
+
+/// A hook that always asks for a retry gets this many attempts for one cause.
+const MAX_OVERRULED: u32 = 5;
 
 /// How many attempts each cause of failure allows. A cap of 1 means no retry.
 pub struct Caps {
@@ -23,6 +26,7 @@ pub struct Caps {
     pub stalled: u32,
     pub runner_transient: u32,
     pub merge: u32,
+    pub policy: u32,
     pub validation_infra: u32,
 }
 
@@ -53,11 +57,12 @@ struct Attempt<'a> {
     work: Option<String>,
     state: State,
     caps: &'a Caps,
+    overruled: Option<Recovery>,
 }
 
 pub fn decide(turn: Turn, caps: &Caps) -> Result<Decision> {
-    let Turn { issue, trunk, work, state, event } = turn;
-    let mut attempt = Attempt { issue, trunk, work, state: State::load(&state)?, caps };
+    let Turn { issue, trunk, work, state, event, overruled } = turn;
+    let mut attempt = Attempt { issue, trunk, work, state: State::load(&state)?, caps, overruled };
     let actions = match event {
         Event::Claimed => attempt.claimed(),
         Event::RoundEnded(report) => attempt.round_ended(report),
@@ -77,6 +82,9 @@ pub fn decide(turn: Turn, caps: &Caps) -> Result<Decision> {
         Event::Faulted(cause) => {
             let stop = Stop::new("infra", gist(&cause), "deal with the cause");
             attempt.park(stop.with(quoted(&cause)))
+        }
+        Event::Vetoed(why) => {
+            attempt.retry_or_park(caps.policy, Stop::new("policy", gist(&why), "satisfy the hook"))
         }
         Event::Suspended => vec![attempt.relabel(&[READY], None), Action::Release(Release::Pause)],
         Event::Approved(commit) => {
@@ -110,6 +118,10 @@ impl Attempt<'_> {
 
     fn round_ended(&mut self, report: RoundReport) -> Vec<Action> {
         const LOOK: &str = "read the log";
+        let was_served = !matches!(report.ending, Ending::Finished(Outcome::ServerFault(_)));
+        if was_served && self.state.escalation == Escalation::Due {
+            self.state.escalation = Escalation::Spent;
+        }
         let (cap, stop) = match report.ending {
             Ending::Finished(Outcome::Done(ref account)) => return self.done(account, &report),
             Ending::Finished(Outcome::Blocked(reason)) => {
@@ -125,9 +137,7 @@ impl Attempt<'_> {
                 let summary = format!("the agent failed: {}", gist(&cause));
                 (self.caps.crash, Stop::new("crashed", summary, LOOK).with(quoted(&cause)))
             }
-            Ending::Finished(
-                Outcome::ServerFault(cause) | Outcome::UsageLimit(cause) | Outcome::BadLogin(cause),
-            ) => {
+            Ending::Finished(Outcome::ServerFault(cause)) => {
                 let summary = format!("the model's service failed: {}", gist(&cause));
                 (
                     self.caps.runner_transient,
@@ -154,6 +164,18 @@ impl Attempt<'_> {
                 let summary = format!("the issue has used all {rounds} of its agent rounds");
                 (1, Stop::new("budget", summary, "split the issue or raise `afk.max_iterations`"))
             }
+            Ending::OverBudget(how) => {
+                (1, Stop::new("budget", how, "split the issue or raise that cap"))
+            }
+        };
+        self.retry_or_park(cap, stop)
+    }
+
+    fn retry_or_park(&mut self, cap: u32, stop: Stop) -> Vec<Action> {
+        let cap = match self.overruled {
+            Some(Recovery::Park) => 1,
+            Some(Recovery::Retry) => cap.max(MAX_OVERRULED),
+            None => cap,
         };
         if self.state.count(stop.cause) >= cap {
             return self.park(stop);
@@ -254,6 +276,7 @@ impl Attempt<'_> {
     }
 
     fn correct(&mut self, failed: Judgement) -> Vec<Action> {
+        self.state.note_failure(&failed);
         let stage = Stage::Round(Purpose::Correct(vec![failed.clone()]));
         if self.state.by_hand || self.state.count("validation") <= self.caps.corrections {
             return self.begin(stage);
@@ -297,7 +320,7 @@ impl Attempt<'_> {
             _ => Stage::Round(Purpose::Implement),
         };
         self.state.stage = Stage::Update(Box::new(then));
-        self.state.failures.clear();
+        self.state.forgive();
         (self.state.watched, self.state.failed_commit, self.state.by_hand) = (None, None, false);
         let note = format!("Requeued.{}", quoted(guidance.as_deref().unwrap_or_default()));
         self.state.guidance.extend(guidance);
@@ -376,6 +399,7 @@ impl Attempt<'_> {
                 purpose,
                 previous_failure: self.state.previous_failure.clone(),
                 guidance: self.state.guidance.clone(),
+                escalate: self.state.escalation == Escalation::Due,
             }),
             Stage::Gate => Action::Gate,
             Stage::GateBase(failed) => Action::GateBase(failed.gate),
@@ -400,7 +424,7 @@ impl Attempt<'_> {
 
     fn park(&mut self, stop: Stop) -> Vec<Action> {
         // Whoever brings it back, by any means, gets fresh caps and today's trunk.
-        self.state.failures.clear();
+        self.state.forgive();
         (self.state.reminded, self.state.watched, self.state.failed_commit) = (false, None, None);
         self.state.previous_failure = Some(stop.summary.clone());
         if !matches!(self.state.stage, Stage::Update(_)) {

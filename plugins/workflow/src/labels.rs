@@ -17,7 +17,7 @@ pub const STATES: [&str; 7] =
 pub const APPROVAL: &str = "approval";
 
 /// Each cause that follows `blocked:`, and what it means.
-const CAUSES: [(&str, &str); 14] = [
+const CAUSES: [(&str, &str); 15] = [
     ("dependency", "Runs once the issues in its req: labels are closed"),
     (APPROVAL, "A gate holds its change for approval"),
     ("spec", "The agent needs an answer"),
@@ -31,7 +31,8 @@ const CAUSES: [(&str, &str); 14] = [
     ("stalled", "The agent went silent"),
     ("wall-clock-capped", "The agent ran out of time"),
     ("runner-transient", "The model's service failed"),
-    ("budget", "It has used all its rounds"),
+    ("budget", "It has used all its rounds, or reached its cap on spend"),
+    ("policy", "A hook vetoed it"),
 ];
 
 pub fn all() -> Vec<Label> {

@@ -40,6 +40,7 @@ impl Workflow for Afk {
             stalled: retry("stalled")?,
             runner_transient: retry("runner_transient")?,
             merge: retry("merge")?,
+            policy: retry("policy")?,
             validation_infra: retry("validation_infra")?,
         };
         attempt::decide(turn, &caps)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use towpath_sdk::gate::Judgement;
+use towpath_sdk::gate::{Failure, Judgement, Verdict};
 use towpath_sdk::issues::Issue;
 use towpath_sdk::rounds::Purpose;
 use towpath_sdk::{Error, Result};
@@ -23,12 +23,24 @@ pub enum Stage {
     Land,
 }
 
+/// The one round at a higher tier that a repeated failure buys.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Escalation {
+    Unearned,
+    Due,
+    Spent,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct State {
     version: u32,
     pub stage: Stage,
     /// Failures by cause since a person last saw the issue.
     pub failures: BTreeMap<String, u32>,
+    /// Each gate failure that an agent was asked to correct since then, by gate and signature.
+    pub corrected: Vec<(String, String)>,
+    pub escalation: Escalation,
     /// Whether the agent was already told to commit what it left.
     pub reminded: bool,
     /// The issue's text as the agent last read it.
@@ -55,6 +67,8 @@ impl Default for State {
             version: VERSION,
             stage: Stage::Round(Purpose::Implement),
             failures: BTreeMap::new(),
+            corrected: Vec::new(),
+            escalation: Escalation::Unearned,
             reminded: false,
             text_read: None,
             previous_failure: None,
@@ -83,6 +97,25 @@ impl State {
 
     pub fn store(&self) -> Vec<u8> {
         serde_json::to_vec(self).expect("the state has only string keys")
+    }
+
+    /// Gives it fresh caps.
+    pub fn forgive(&mut self) {
+        (self.failures, self.corrected, self.escalation) =
+            (BTreeMap::new(), Vec::new(), Escalation::Unearned);
+    }
+
+    /// A gate that could not run has no signature, so a broken environment earns nothing.
+    pub fn note_failure(&mut self, failed: &Judgement) {
+        let Verdict::Fail(Failure { signature: Some(signature), .. }) = &failed.verdict else {
+            return;
+        };
+        let failure = (failed.gate.clone(), signature.clone());
+        if !self.corrected.contains(&failure) {
+            self.corrected.push(failure);
+        } else if self.escalation == Escalation::Unearned {
+            self.escalation = Escalation::Due;
+        }
     }
 
     /// Counts one more failure of this cause, and returns how many that makes.

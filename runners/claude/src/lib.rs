@@ -1,139 +1,184 @@
-//! Claude Code, judged by its `stream-json` output as well as its exit status.
+//! Claude Code. A failure has `subtype` "success" too, and its totals go on from those of the resumed session.
 
-mod stream;
+mod minimax;
 
-use towpath_sdk::runner::{
-    Channel, Event, Exit, Invocation, Outcome, Request, Runner, Sentinel, Variable,
+use serde_json::Value as Json;
+use towpath_sdk::Result;
+use towpath_sdk::runner::{Invocation, Request, Reset, Usage, Value, Variable};
+use towpath_streams::{
+    Dialect, Failure, Session, Streamed, Transcript, command, count, items, since, text,
 };
-use towpath_sdk::{Result, settings};
-
-use crate::stream::{Block, Conclusion, Line};
 
 /// As root, Claude Code refuses to skip its prompts unless told that it is in a sandbox, which it
 /// is not. Allowing the tools by name needs no such claim.
 const TOOLS_AS_ROOT: &str =
     "Bash,Edit,Write,Read,Glob,Grep,NotebookEdit,WebFetch,WebSearch,Task,Skill";
 
-/// How Claude Code words a limit that has no HTTP status of its own.
-const LIMIT_PHRASES: [&str; 7] = [
-    "usage limit",
-    "weekly limit",
-    "session limit",
-    "hit your limit",
-    "quota",
-    "credit balance",
-    "insufficient credit",
-];
-
 #[derive(Default)]
 struct Claude {
-    conclusion: Option<Conclusion>,
+    session: Session,
     /// The class of the API error that the stream last reported, unless the model answered since.
-    api_error: Option<String>,
+    api_error: String,
     refused_logins: u32,
-    last_stderr: String,
+    /// When the window ends that last refused a request.
+    resets_at: Option<u64>,
 }
 
-impl Runner for Claude {
-    fn start(&mut self, request: Request) -> Result<Invocation> {
-        let mut argv = vec!["claude", "-p", "--output-format", "stream-json", "--verbose"];
-        if request.superuser {
-            argv.extend(["--allowedTools", TOOLS_AS_ROOT, "--permission-mode", "acceptEdits"]);
+impl Dialect for Claude {
+    const NAME: &str = "Claude Code";
+    const PROGRAM: &str = "claude";
+    const TESTED: &str = "2.1.358";
+
+    fn login(name: &str) -> &'static str {
+        if name == minimax::NAME {
+            minimax::LOGIN
         } else {
-            argv.push("--dangerously-skip-permissions");
+            "run `claude auth login`, or set ANTHROPIC_API_KEY"
         }
-        for (flag, value) in [("--model", &request.model), ("--effort", &request.effort)] {
-            argv.extend(value.iter().flat_map(|value| [flag, value]));
-        }
-        let more: Vec<String> = settings::get("dev.afk.runners.claude.args")?;
-        Ok(Invocation {
-            argv: argv.into_iter().map(str::to_owned).chain(more).collect(),
-            env: vec![Variable { name: "DISABLE_AUTOUPDATER".into(), value: "1".into() }],
-        })
     }
 
-    fn read(&mut self, channel: Channel, line: String) -> Vec<Event> {
-        if channel == Channel::Stderr {
-            if !line.trim().is_empty() {
-                self.last_stderr = line.chars().take(1000).collect();
-            }
-            return vec![Event::Text(line)];
+    fn start(&mut self, request: &Request) -> Result<Invocation> {
+        self.session = Session::resumed_by(request);
+        let mut fixed = vec![
+            Self::PROGRAM,
+            "-p",
+            "--output-format",
+            "stream-json",
+            "--verbose",
+            "--include-partial-messages",
+        ];
+        if request.superuser {
+            fixed.extend(["--allowedTools", TOOLS_AS_ROOT, "--permission-mode", "acceptEdits"]);
+        } else {
+            fixed.push("--dangerously-skip-permissions");
         }
-        match serde_json::from_str(&line) {
-            Ok(Line::Assistant { message, error }) => {
-                self.api_error = error;
-                self.refused_logins = 0;
-                message.content.into_iter().filter_map(Block::event).collect()
+        let flags = [
+            ("--model", request.model.as_deref()),
+            ("--effort", request.effort.as_deref()),
+            ("--resume", self.session.id.as_deref()),
+        ];
+        let mut env =
+            if request.name == minimax::NAME { minimax::variables(request)? } else { Vec::new() };
+        env.push(Variable::new(minimax::KEY, Value::Removed));
+        env.push(Variable::new("DISABLE_AUTOUPDATER", Value::Fallback("1".into())));
+        Ok(Invocation { env, ..command(&fixed, &flags)? })
+    }
+
+    fn event(&mut self, kind: &str, event: &Json, transcript: &mut Transcript) -> bool {
+        match (kind, text(&event["subtype"])) {
+            ("system", "init") => {
+                transcript.usage.model = event["model"].as_str().map(str::to_owned);
+                // So it is for a subscription, and for a cloud or a gateway, which have prices of their own.
+                transcript.usage.is_estimate = event["apiKeySource"] == "none";
             }
-            Ok(Line::System { subtype, error: Some(error) }) if subtype == "api_retry" => {
-                let mut events = vec![Event::Text(format!("the API answered {error}; retrying"))];
-                self.refused_logins += u32::from(error == "authentication_failed");
-                // One refusal may be a token being renewed. Left alone, it retries for minutes.
-                if self.refused_logins > 1 {
-                    events.push(Event::GiveUp);
+            ("system", "api_retry") => self.retries(event, transcript),
+            ("stream_event", _) => streamed(&event["event"], transcript),
+            ("assistant", _) => {
+                (self.api_error, self.refused_logins) = (text(&event["error"]).to_owned(), 0);
+                for block in items(&event["message"]["content"]) {
+                    match text(&block["type"]) {
+                        "text" => transcript.log(text(&block["text"])),
+                        "tool_use" => transcript.tool(text(&block["name"]), &block["input"]),
+                        _ => {}
+                    }
                 }
-                self.api_error = Some(error);
-                events
             }
-            Ok(Line::Result(conclusion)) => {
-                let usage = conclusion.usage();
-                self.conclusion = Some(conclusion);
-                vec![Event::Usage(usage)]
+            ("rate_limit_event", _) => {
+                let info = &event["rate_limit_info"];
+                self.resets_at = info["resetsAt"].as_u64().filter(|_| info["status"] == "rejected");
             }
-            Ok(Line::System { .. } | Line::Other) => Vec::new(),
-            Err(_) => vec![Event::Text(line)],
+            ("result", _) => self.concludes(event, transcript),
+            (
+                "system" | "user" | "tool_progress" | "tool_use_summary" | "auth_status"
+                | "keep_alive",
+                _,
+            ) => {}
+            _ => return false,
         }
-    }
-
-    fn finish(&mut self, exit: Exit) -> Outcome {
-        let Some(conclusion) = self.conclusion.take() else {
-            if self.refused_logins > 1 {
-                return Outcome::BadLogin("the API refused Claude Code's login".into());
-            }
-            let ending = exit.failure().unwrap_or_else(|| "ended with no result".into());
-            return Outcome::Crashed(format!("Claude Code {ending}\n{}", self.last_stderr));
-        };
-        let text = conclusion.result.unwrap_or_else(|| conclusion.subtype.clone());
-        if conclusion.is_error || conclusion.subtype != "success" {
-            return failure(self.api_error.as_deref(), conclusion.api_error_status, text);
-        }
-        if let Some(ending) = exit.failure() {
-            return Outcome::Crashed(format!("Claude Code {ending}\n{}", self.last_stderr));
-        }
-        let sentinel = match text.lines().fold(None, Sentinel::after_line) {
-            Some(Sentinel::Done) if denies_success(&text) => Some(Sentinel::Blocked),
-            sentinel => sentinel,
-        };
-        let words: Vec<&str> =
-            text.lines().filter(|line| Sentinel::parse(line).is_none()).collect();
-        Sentinel::outcome(sentinel, words.join("\n").trim().to_owned())
+        true
     }
 }
 
-towpath_sdk::export_runner!(Claude);
+towpath_sdk::export_runner!(Streamed<Claude>);
 
-/// Words are read only when the stream reports an API error: an answer may quote anything.
-fn failure(class: Option<&str>, status: Option<u16>, text: String) -> Outcome {
-    let lower = text.to_lowercase();
-    match (class, status) {
-        (Some("authentication_failed"), _) | (_, Some(401 | 403)) => Outcome::BadLogin(text),
-        (Some("billing_error" | "rate_limit"), _) | (_, Some(429)) => Outcome::UsageLimit(text),
-        (Some("server_error" | "overloaded"), _) | (_, Some(500..)) => Outcome::ServerFault(text),
-        (Some(_), _) | (_, Some(_))
-            if LIMIT_PHRASES.iter().any(|phrase| lower.contains(phrase)) =>
+fn streamed(event: &Json, transcript: &mut Transcript) {
+    let usage = &event["message"]["usage"];
+    let tokens = match text(&event["type"]) {
+        "message_start" => {
+            let inputs = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+            let [fresh, read, written] = inputs.map(|kind| count(&usage[kind]));
+            [fresh, read, written, 0]
+        }
+        "message_delta" => [0, 0, 0, count(&event["usage"]["output_tokens"])],
+        _ => return,
+    };
+    transcript.add_tokens(tokens);
+    transcript.report_usage();
+}
+
+fn status(value: &Json) -> Option<u16> {
+    value.as_u64()?.try_into().ok()
+}
+
+impl Claude {
+    fn retries(&mut self, event: &Json, transcript: &mut Transcript) {
+        self.api_error = text(&event["error"]).to_owned();
+        transcript.log(format!("the API answered {}; retrying", self.api_error));
+        self.refused_logins += u32::from(self.api_error == "authentication_failed");
+        // One refusal may be a token being renewed. Left alone, it retries for minutes.
+        if self.refused_logins > 1 {
+            transcript.give_up(Failure::new(Some(401), "the API does not accept it"));
+        }
+    }
+
+    fn concludes(&mut self, event: &Json, transcript: &mut Transcript) {
+        self.settle_usage(event, transcript);
+        transcript.is_concluded = true;
+        transcript.forget_answer();
+        if event["is_error"] != true && event["subtype"] == "success" {
+            return transcript.add_to_answer(text(&event["result"]));
+        }
+        let words = [&event["result"], &event["errors"][0], &event["subtype"]]
+            .into_iter()
+            .find_map(Json::as_str);
+        let failure = Failure::new(status(&event["api_error_status"]), words.unwrap_or_default())
+            .with_detail(format!("{} {}", self.api_error, text(&event["api_error"])));
+        let reset =
+            self.resets_at.filter(|_| event["api_error"] == "usage_limit_reached").map(Reset::At);
+        transcript.failure = Some(Failure { reset, ..failure });
+    }
+
+    /// Its own totals have the requests that the stream does not show.
+    fn settle_usage(&mut self, event: &Json, transcript: &mut Transcript) {
+        let models =
+            || event["modelUsage"].as_object().into_iter().flat_map(|models| models.values());
+        let sum =
+            |kind: &str| models().fold(0_u64, |sum, model| sum.saturating_add(count(&model[kind])));
+        let (cache_read_tokens, cache_write_tokens) =
+            (sum("cacheReadInputTokens"), sum("cacheCreationInputTokens"));
+        // It prices a model that it does not know as its dearest.
+        let is_priced = models().all(|model| model["costBasis"] != "unknown");
+        let totals = Usage {
+            input_tokens: sum("inputTokens")
+                .saturating_add(cache_read_tokens)
+                .saturating_add(cache_write_tokens),
+            cache_read_tokens,
+            cache_write_tokens,
+            output_tokens: sum("outputTokens"),
+            cost_usd: event["total_cost_usd"].as_f64().filter(|_| is_priced),
+            ..transcript.usage.clone()
+        };
+        // A round cannot have used less than was streamed.
+        let readings = [since(&totals, &self.session.totals), totals.clone()];
+        if let Some(usage) =
+            readings.into_iter().find(|usage| usage.input_tokens >= transcript.usage.input_tokens)
         {
-            Outcome::UsageLimit(text)
+            transcript.usage = usage;
         }
-        (Some(_), None) if lower.contains("connect") => Outcome::ServerFault(text),
-        _ => Outcome::Crashed(text),
+        transcript.report_usage();
+        self.session = Session { id: event["session_id"].as_str().map(str::to_owned), totals };
+        transcript.report_session(self.session.stored());
     }
-}
-
-/// Whether the answer has RedSkills' `<agent-output>` report, with `success` false.
-fn denies_success(text: &str) -> bool {
-    let report =
-        text.rsplit_once("<agent-output>").and_then(|(_, rest)| rest.split_once("</agent-output>"));
-    report.is_some_and(|(report, _)| report.replace([' ', '"', '\n'], "").contains("success:false"))
 }
 
 #[cfg(test)]

@@ -1,16 +1,14 @@
 //! The recordings are Claude Code 2.1.358's own output, against a scripted model.
 
-use towpath_sdk::runner::Usage;
+use towpath_sdk::runner::{Event, Outcome, Refusal};
 
 use super::*;
 
 const SUCCESS: &str = include_str!("../recordings/success.jsonl");
 
 fn replay(stream: &str, code: i32) -> (Vec<Event>, Outcome) {
-    let mut claude = Claude::default();
-    let events =
-        stream.lines().flat_map(|line| claude.read(Channel::Stdout, line.into())).collect();
-    (events, claude.finish(Exit::Code(code)))
+    let (events, verdict) = towpath_streams::replay::<Claude>(stream, code);
+    (events, verdict.unwrap())
 }
 
 fn answering(text: &str) -> String {
@@ -22,8 +20,10 @@ fn a_verdict_is_a_sentinel_on_its_own_line() {
     let (events, outcome) = replay(&answering(r"Added it.\n<promise>DONE</promise>"), 0);
     assert_eq!(outcome, Outcome::Done("Added it.".into()));
     assert!(matches!(&events[0], Event::ToolCall(call) if call.starts_with("Bash echo hello")));
-    let usage = Usage { input_tokens: 280, output_tokens: 40, cost_usd: Some(0.000808) };
-    assert_eq!(events.last(), Some(&Event::Usage(usage)));
+    let is_the_total = |usage: &Usage| {
+        (usage.input_tokens, usage.output_tokens, usage.cost_usd) == (280, 40, Some(0.000808))
+    };
+    assert!(events.iter().any(|event| matches!(event, Event::Usage(usage) if is_the_total(usage))));
 
     assert!(matches!(replay(SUCCESS, 0).1, Outcome::Silent(_)));
     assert!(matches!(
@@ -53,20 +53,18 @@ fn done_is_not_believed_against_the_stream_or_the_exit_status() {
 
 #[test]
 fn outages_are_told_apart() {
+    let verdict = |stream| towpath_streams::replay::<Claude>(stream, 1).1;
     assert!(matches!(
-        replay(include_str!("../recordings/auth-error.jsonl"), 1).1,
-        Outcome::BadLogin(_)
+        verdict(include_str!("../recordings/auth-error.jsonl")),
+        Err(Refusal::BadLogin(_))
+    ));
+    assert!(matches!(verdict(include_str!("../recordings/quota.jsonl")), Err(Refusal::Quota(_))));
+    assert!(matches!(
+        verdict(include_str!("../recordings/rate-limit.jsonl")),
+        Err(Refusal::RateLimit(_))
     ));
     assert!(matches!(
-        replay(include_str!("../recordings/quota.jsonl"), 1).1,
-        Outcome::UsageLimit(_)
-    ));
-    assert!(matches!(
-        replay(include_str!("../recordings/rate-limit.jsonl"), 1).1,
-        Outcome::UsageLimit(_)
-    ));
-    assert!(matches!(
-        replay(include_str!("../recordings/server-error.jsonl"), 1).1,
-        Outcome::ServerFault(_)
+        verdict(include_str!("../recordings/server-error.jsonl")),
+        Ok(Outcome::ServerFault(_))
     ));
 }

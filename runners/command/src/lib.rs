@@ -2,8 +2,17 @@
 
 use std::collections::VecDeque;
 
-use towpath_sdk::runner::{Channel, Event, Exit, Invocation, Outcome, Request, Runner, Sentinel};
+use serde_json::Value;
+use towpath_sdk::runner::{
+    Channel, Description, Event, Exit, Invocation, Limit, Outcome, Refusal, Request, Runner,
+    Sentinel, Usage, Value as Holds, Variable,
+};
 use towpath_sdk::{Error, Result, settings};
+use towpath_streams::{count, prices, reset_in};
+
+/// `EX_TEMPFAIL` and `EX_NOPERM`, as in `sysexits.h`.
+const AT_A_LIMIT: i32 = 75;
+const NO_LOGIN: i32 = 77;
 
 const KEPT_LINES: usize = 20;
 const KEPT_LINE_CHARS: usize = 500;
@@ -12,22 +21,41 @@ const KEPT_LINE_CHARS: usize = 500;
 struct Command {
     sentinel: Option<Sentinel>,
     last_lines: VecDeque<String>,
+    usage: Usage,
 }
 
 impl Runner for Command {
-    fn start(&mut self, _request: Request) -> Result<Invocation> {
+    fn describe(_name: &str) -> Description {
+        let login = "give it its key in `afk.runners.command.env`".into();
+        Description {
+            version_command: Vec::new(),
+            tested_versions: Vec::new(),
+            login,
+            prices: prices(),
+        }
+    }
+
+    fn start(&mut self, request: Request) -> Result<Invocation> {
         let argv: Vec<String> = settings::get("dev.afk.runners.command.argv")?;
         if argv.is_empty() {
             return Err(Error::invalid("no program is configured").with_hint(
                 "set `plugins.dev.afk.runners.command.argv`, for example to `[sh, scripts/agent.sh]`",
             ));
         }
-        Ok(Invocation { argv, env: Vec::new() })
+        let choices = [("TOWPATH_MODEL", request.model), ("TOWPATH_EFFORT", request.effort)];
+        let env = choices
+            .map(|(name, choice)| Variable::new(name, choice.map_or(Holds::Removed, Holds::Text)));
+        Ok(Invocation { env: env.into(), ..Invocation::new(argv) })
     }
 
     fn read(&mut self, channel: Channel, line: String) -> Vec<Event> {
-        if channel == Channel::Stdout {
-            self.sentinel = Sentinel::after_line(self.sentinel, &line);
+        let usage =
+            line.trim().strip_prefix("<usage>").and_then(|rest| rest.strip_suffix("</usage>"));
+        match (channel, usage) {
+            (Channel::Stdout, Some(json)) => return vec![self.add_usage(json)],
+            (Channel::Stdout, None) => self.sentinel = Sentinel::after_line(self.sentinel, &line),
+            (Channel::Stderr, _) => {}
+            (Channel::Skipped, _) => return Vec::new(),
         }
         if Sentinel::parse(&line).is_none() {
             if self.last_lines.len() == KEPT_LINES {
@@ -38,14 +66,39 @@ impl Runner for Command {
         vec![Event::Text(line)]
     }
 
-    fn finish(&mut self, exit: Exit) -> Outcome {
+    fn finish(&mut self, exit: Exit) -> std::result::Result<Outcome, Refusal> {
         let words = self.last_lines.make_contiguous().join("\n");
-        match exit.failure() {
-            Some(failure) if self.sentinel != Some(Sentinel::Blocked) => {
-                Outcome::Crashed(format!("it {failure}\n{words}"))
+        match (exit, exit.failure()) {
+            (Exit::Code(AT_A_LIMIT), _) => {
+                Err(Refusal::Quota(Limit { reset: reset_in(&words), message: words }))
             }
-            _ => Sentinel::outcome(self.sentinel, words),
+            (Exit::Code(NO_LOGIN), _) => Err(Refusal::BadLogin(words)),
+            (_, Some(failure)) if self.sentinel != Some(Sentinel::Blocked) => {
+                Ok(Outcome::Crashed(format!("it {failure}\n{words}")))
+            }
+            _ => Ok(Sentinel::outcome(self.sentinel, words)),
         }
+    }
+}
+
+impl Command {
+    /// Each line adds to the round's totals, so that none can lower them.
+    fn add_usage(&mut self, json: &str) -> Event {
+        let Some(more) = serde_json::from_str(json).ok().filter(Value::is_object) else {
+            return Event::Warning(
+                "the agent printed a `<usage>` line that holds no JSON object".into(),
+            );
+        };
+        let usage = &mut self.usage;
+        usage.input_tokens = usage.input_tokens.saturating_add(count(&more["input_tokens"]));
+        usage.cache_read_tokens =
+            usage.cache_read_tokens.saturating_add(count(&more["cache_read_tokens"]));
+        usage.output_tokens = usage.output_tokens.saturating_add(count(&more["output_tokens"]));
+        usage.model = more["model"].as_str().map(str::to_owned).or(usage.model.take());
+        if let Some(cost) = more["cost_usd"].as_f64().filter(|cost| *cost >= 0.0) {
+            *usage.cost_usd.get_or_insert(0.0) += cost;
+        }
+        Event::Usage(usage.clone())
     }
 }
 

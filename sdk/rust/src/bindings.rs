@@ -131,6 +131,30 @@ extension_point!(
     ]
 );
 
+extension_point!(
+    tiers,
+    "towpath:sdk/tiers",
+    "package towpath:sdk; world tiers { export towpath:tiers/tiers@0.1.0; }",
+    [
+        "towpath:types/errors@0.1.0" => errors,
+        "towpath:types/issues@0.1.0" => issues,
+        "towpath:types/verdicts@0.1.0" => verdicts,
+        "towpath:types/rounds@0.1.0" => rounds,
+    ]
+);
+
+extension_point!(
+    lifecycle,
+    "towpath:sdk/lifecycle",
+    "package towpath:sdk; world lifecycle { export towpath:lifecycle/lifecycle@0.1.0; }",
+    [
+        "towpath:types/errors@0.1.0" => errors,
+        "towpath:types/issues@0.1.0" => issues,
+        "towpath:types/verdicts@0.1.0" => verdicts,
+        "towpath:types/rounds@0.1.0" => rounds,
+    ]
+);
+
 /// Exports a `Guest` from a Wasm build. A native build, as for unit tests, only checks the type:
 /// native linkers refuse the names of component exports.
 #[doc(hidden)]

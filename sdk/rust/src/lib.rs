@@ -33,11 +33,13 @@ pub mod forge;
 pub mod gate;
 pub mod issues;
 pub mod landing;
+pub mod lifecycle;
 pub mod log;
 pub mod pulls;
 pub mod runner;
 pub mod settings;
 pub mod setup;
+pub mod tiers;
 pub mod tracker;
 pub mod workflow;
 

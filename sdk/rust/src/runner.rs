@@ -6,11 +6,22 @@ use std::cell::RefCell;
 use crate::Result;
 use crate::bindings::runner::exports::towpath::runner::runner::Guest;
 pub use crate::bindings::runner::exports::towpath::runner::runner::{
-    Channel, Event, Exit, Invocation, Outcome, Request, Usage, Variable,
+    Channel, Description, Event, Exit, File, Invocation, Limit, Outcome, Price, Refusal, Request,
+    Reset, Usage, Value, Variable, WallTime,
 };
 
 /// The state of one round. Export it with [`export_runner!`](crate::export_runner).
 pub trait Runner: Default + 'static {
+    /// What is known of the agent that goes by this name.
+    fn describe(_name: &str) -> Description {
+        Description {
+            version_command: Vec::new(),
+            tested_versions: Vec::new(),
+            login: "log in to the agent".into(),
+            prices: Vec::new(),
+        }
+    }
+
     /// The command that starts the agent. The prompt arrives on its standard input.
     fn start(&mut self, request: Request) -> Result<Invocation>;
 
@@ -18,7 +29,7 @@ pub trait Runner: Default + 'static {
     fn read(&mut self, channel: Channel, line: String) -> Vec<Event>;
 
     /// Judges the round.
-    fn finish(&mut self, exit: Exit) -> Outcome;
+    fn finish(&mut self, exit: Exit) -> std::result::Result<Outcome, Refusal>;
 }
 
 /// One instance serves one round, so the round's state is the instance's.
@@ -31,6 +42,10 @@ fn with_round<R: Runner, T>(call: impl FnOnce(&mut R) -> T) -> T {
 }
 
 impl<R: Runner> Guest for R {
+    fn describe(name: String) -> Description {
+        <R as Runner>::describe(&name)
+    }
+
     fn start(request: Request) -> Result<Invocation> {
         with_round(|round: &mut R| round.start(request))
     }
@@ -39,7 +54,7 @@ impl<R: Runner> Guest for R {
         with_round(|round: &mut R| round.read(channel, line))
     }
 
-    fn finish(exit: Exit) -> Outcome {
+    fn finish(exit: Exit) -> std::result::Result<Outcome, Refusal> {
         with_round(|round: &mut R| round.finish(exit))
     }
 }
@@ -82,6 +97,39 @@ impl Sentinel {
             Some(Self::Done) => Outcome::Done(words),
             Some(Self::Blocked) => Outcome::Blocked(words),
             None => Outcome::Silent(words),
+        }
+    }
+}
+
+impl Invocation {
+    /// A command that needs no variable and no file.
+    pub fn new(argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            argv: argv.into_iter().map(Into::into).collect(),
+            env: Vec::new(),
+            files: Vec::new(),
+        }
+    }
+}
+
+impl Variable {
+    /// A change to the agent's environment.
+    pub fn new(name: impl Into<String>, value: Value) -> Self {
+        Self { name: name.into(), value }
+    }
+}
+
+#[allow(clippy::derivable_impls, reason = "the type is generated")]
+impl Default for Usage {
+    fn default() -> Self {
+        Self {
+            input_tokens: 0,
+            cache_read_tokens: 0,
+            cache_write_tokens: 0,
+            output_tokens: 0,
+            cost_usd: None,
+            is_estimate: false,
+            model: None,
         }
     }
 }

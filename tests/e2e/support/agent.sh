@@ -18,6 +18,11 @@ finish() {
     echo '<promise>DONE</promise>'
 }
 
+# Tells of a cost in dollars, or `null`, and of as many tokens of input.
+spend() {
+    echo "<usage>{\"cost_usd\": $1, \"input_tokens\": ${2:-0}}</usage>"
+}
+
 mark() {
     echo "${2:-}" > "$HOME/.mark-$$"
     mv "$HOME/.mark-$$" "$HOME/$1"

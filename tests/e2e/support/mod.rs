@@ -4,6 +4,7 @@ pub mod plugins;
 pub mod process;
 pub mod server;
 pub mod tools;
+pub mod wire;
 mod world;
 
 pub use serde_json::json;

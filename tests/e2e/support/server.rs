@@ -55,12 +55,20 @@ impl Server {
     }
 
     /// Serves `https://localhost`. Returns it with its certificate, which no machine trusts.
-    #[allow(deprecated, reason = "it has the provider that towpath itself chose")]
     pub fn start_tls(
         reply: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static,
     ) -> (Self, String) {
+        Self::start_tls_as("localhost", reply)
+    }
+
+    /// The same, with a certificate for another name, which a client reaches through `proxy_to`.
+    #[allow(deprecated, reason = "it has the provider that towpath itself chose")]
+    pub fn start_tls_as(
+        name: &str,
+        reply: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static,
+    ) -> (Self, String) {
         towpath_registry::net::client().build().unwrap();
-        let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+        let made = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
         let (chain, key) =
             (vec![made.cert.der().clone()], made.signing_key.serialize_der().try_into().unwrap());
         let config = Arc::new(

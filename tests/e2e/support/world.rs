@@ -216,6 +216,16 @@ impl World {
         self.note("starts").replace('\n', " ")
     }
 
+    /// Moves every time in the ledger back, as if that many hours had passed.
+    pub fn age_ledger(&self, hours: u64) {
+        let script = format!(
+            "UPDATE rounds SET started_at = started_at - {0}, ended_at = ended_at - {0}; UPDATE endings SET at = at - {0};
+             UPDATE issues SET updated_at = updated_at - {0}; UPDATE runs SET started_at = started_at - {0}",
+            hours * 3_600_000
+        );
+        self.sh(&format!(r#"python3 -c "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])" .git/towpath/ledger.sqlite '{script}'"#));
+    }
+
     /// All of the primary checkout that belongs to the human.
     pub fn primary(&self) -> String {
         self.sh("cat .git/HEAD .git/config; cksum .git/index; git for-each-ref refs/heads/main refs/remotes refs/tags refs/stash

@@ -9,7 +9,9 @@ use towpath_sdk::landing::{Landing, Situation, Step};
 use towpath_sdk::process::Command;
 use towpath_sdk::pulls::Rules;
 use towpath_sdk::rounds::{Assignment, Purpose};
-use towpath_sdk::runner::{Channel, Event as Meaning, Exit, Invocation, Outcome, Request, Runner};
+use towpath_sdk::runner::{
+    Channel, Event as Meaning, Exit, Invocation, Outcome, Refusal, Request, Runner,
+};
 use towpath_sdk::workflow::{Action, Decision, Event, Queue, Release, Schedule, Turn, Workflow};
 use towpath_sdk::{Error, Result, files, http, process, settings};
 
@@ -67,15 +69,15 @@ impl Gate for Misfit {
 
 impl Runner for Misfit {
     fn start(&mut self, _request: Request) -> Result<Invocation> {
-        Ok(Invocation { argv: vec!["sh".into()], env: Vec::new() })
+        Ok(Invocation::new(["sh"]))
     }
 
     fn read(&mut self, _channel: Channel, _line: String) -> Vec<Meaning> {
         Vec::new()
     }
 
-    fn finish(&mut self, _exit: Exit) -> Outcome {
-        Outcome::Done(String::new())
+    fn finish(&mut self, _exit: Exit) -> std::result::Result<Outcome, Refusal> {
+        Ok(Outcome::Done(String::new()))
     }
 }
 
@@ -99,6 +101,7 @@ impl Workflow for Misfit {
             purpose: Purpose::Implement,
             previous_failure: None,
             guidance: Vec::new(),
+            escalate: false,
         });
         let action = match (deed()?.as_str(), turn.event) {
             ("close", _) => Action::Close,

@@ -8,8 +8,10 @@ mod land;
 mod logs;
 mod market;
 mod plugin;
+mod report;
 mod requeue;
 mod run;
+mod runner;
 mod setup;
 mod status;
 
@@ -39,6 +41,8 @@ pub enum Command {
     Go(run::GoArgs),
     /// Show what is running, what waits for you and what ended last
     Status,
+    /// Show what landed, what is parked and why, and the time and cost of it all
+    Report(report::ReportArgs),
     /// Show what happened to an issue, and what its agent and gates wrote
     Logs(logs::LogsArgs),
     /// Let the commit that a gate holds land on the next run
@@ -54,6 +58,9 @@ pub enum Command {
     /// Run the gates by hand
     #[command(subcommand)]
     Gate(gate::GateCommand),
+    /// See which agents are here, and end a pause
+    #[command(subcommand)]
+    Runner(runner::RunnerCommand),
     /// Install, pin, write and publish plugins
     #[command(subcommand)]
     Plugin(plugin::PluginCommand),
@@ -76,6 +83,8 @@ impl Command {
             Self::Setup => setup::cmd_setup(ui),
             Self::Issue(command) => issue::cmd_issue(ui, command),
             Self::Status => status::cmd_status(ui),
+            Self::Report(args) => report::cmd_report(ui, &args),
+            Self::Runner(command) => runner::cmd_runner(ui, command),
             Self::Logs(args) => logs::cmd_logs(ui, &args),
             Self::Approve(args) => approve::cmd_approve(ui, &args),
             Self::Requeue(args) => requeue::cmd_requeue(ui, &args),

@@ -1,15 +1,18 @@
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use towpath_engine::ops::{self, DryRun, IssueRow, RunOptions, RunReport, Taken};
+use towpath_engine::ops::{
+    self, AgentOptions, DryRun, IssueRow, Routed, RunOptions, RunReport, Spent, Taken, Tense,
+};
 use towpath_engine::{Result, Stop};
 
 use super::issue::{issue_table, or_input};
 use crate::progress::Display;
-use crate::text::{dollars, duration, fields, paragraphs, table};
+use crate::text::{caps, cost, duration, fields, paragraphs, table, tokens};
 use crate::ui::Ui;
 
 pub const EXIT_STATUS: &str = "Exit status: 0 if all that it took has landed or waits as configured; 1 if anything was \
-    parked or withdrawn, or fails a gate as merged; 2 on a usage, config or environment error; 75 at a usage limit; 130 if interrupted.";
+    parked or withdrawn, or fails a gate as merged; 2 on a usage, config or environment error; 75 at a usage limit, or the cap of a run or a day; 130 if interrupted.";
 
 /// Of the issues that a run leaves, a summary shows this many.
 const LISTED: usize = 10;
@@ -22,16 +25,24 @@ pub struct RunArgs {
     /// Only issues that have the label `tag:NAME` for each of these
     #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
     tags: Vec<String>,
-    /// The agent [default: afk.default_runner]
-    #[arg(long)]
-    runner: Option<String>,
+    #[command(flatten)]
+    agents: AgentArgs,
+    /// Give the issues in turn to the runner and to these [default: the fallback runner]
+    #[arg(long, value_name = "RUNNER,RUNNER", value_delimiter = ',', num_args = 0..=1)]
+    alternate: Option<Vec<String>>,
+    /// Start no round after this: `07:00`, `8h` or `2026-03-01 07:00`
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+    /// Take at most this many issues
+    #[arg(long, value_name = "N", conflicts_with = "once")]
+    max_issues: Option<NonZeroUsize>,
     /// How many issues to run at once [default: afk.fleet.target]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     workers: Option<u16>,
-    /// Take one issue only, and do not stay for its pull request
+    /// Take one issue only, and do not stay for its pull request or a usage limit
     #[arg(long)]
     once: bool,
-    /// Check everything and show the order, but claim nothing
+    /// Check everything and show the order and each issue's tier, but claim nothing
     #[arg(long)]
     dry_run: bool,
 }
@@ -40,18 +51,43 @@ pub struct RunArgs {
 pub struct GoArgs {
     /// What is wanted; `-` reads standard input
     demand: String,
-    /// The agent [default: afk.default_runner]
+    #[command(flatten)]
+    agents: AgentArgs,
+}
+
+#[derive(clap::Args)]
+struct AgentArgs {
+    /// The agent, for every tier [default: afk.default_runner]
     #[arg(long)]
     runner: Option<String>,
+    /// Its model, for every tier
+    #[arg(long)]
+    model: Option<String>,
+    /// Its reasoning effort, for every tier
+    #[arg(long)]
+    effort: Option<String>,
+    /// The agent that takes over at a usage limit [default: afk.fallback_runner]
+    #[arg(long, value_name = "RUNNER")]
+    fallback_runner: Option<String>,
+}
+
+impl AgentArgs {
+    fn options(self, alternate: Option<Vec<String>>) -> AgentOptions {
+        let Self { runner, model, effort, fallback_runner } = self;
+        AgentOptions { runner, model, effort, fallback_runner, alternate }
+    }
 }
 
 pub fn cmd_run(ui: &Ui, args: RunArgs) -> Result<ExitCode> {
     let (project, stop) = (super::project()?, Stop::on_signals()?);
-    let RunArgs { issues, tags, runner, workers, once, dry_run } = args;
+    let RunArgs { issues, tags, agents, alternate, until, max_issues, workers, once, dry_run } =
+        args;
     let options = RunOptions {
         issues,
         tags,
-        runner,
+        agents: agents.options(alternate),
+        until: until.map(|text| ops::parse_time(&text, Tense::Future)).transpose()?,
+        max_issues: max_issues.map(usize::from),
         workers: workers.map(usize::from),
         is_once: once,
         is_by_hand: false,
@@ -70,9 +106,13 @@ pub fn cmd_go(ui: &Ui, args: GoArgs) -> Result<ExitCode> {
         (super::project()?, or_input(args.demand)?, Display::default());
     finish(
         ui,
-        &ops::go(project, &demand, args.runner, &Stop::on_signals()?, move |progress| {
-            display.show(progress)
-        })?,
+        &ops::go(
+            project,
+            &demand,
+            args.agents.options(None),
+            &Stop::on_signals()?,
+            move |progress| display.show(progress),
+        )?,
     )
 }
 
@@ -83,17 +123,16 @@ pub fn finish(ui: &Ui, report: &RunReport) -> Result<ExitCode> {
 
 pub fn summary(report: &RunReport) -> String {
     let cells = |issue: &Taken| {
-        let (rounds, time) = (issue.rounds.to_string(), duration(issue.seconds));
+        let (rounds, time) = (issue.spent.rounds.to_string(), duration(issue.seconds));
         [issue.id.clone(), issue.outcome.clone(), rounds, time, issue.title.clone()]
     };
-    let mut counts = Vec::new();
-    for outcome in ["landed", "waiting", "parked", "queued", "withdrawn"] {
-        let count = report.issues.iter().filter(|issue| issue.outcome == outcome).count();
-        counts.extend((count > 0).then(|| format!("{count} {outcome}")));
-    }
-    let cost =
-        report.issues.iter().filter_map(|issue| issue.cost_usd).reduce(|sum, cost| sum + cost);
-    counts.extend(cost.map(|_| format!("{} spent", dollars(cost))));
+    let mut counts = counts(report.issues.iter().map(|issue| issue.outcome.as_str()));
+    let spent: Spent = report.issues.iter().map(|issue| issue.spent).sum();
+    counts.extend((spent.tokens() > 0).then(|| format!("{} tokens", tokens(&spent))));
+    counts.extend(
+        (spent.tokens() > 0 || spent.cost_usd > Some(0.0))
+            .then(|| format!("cost {}", cost(&spent))),
+    );
     // What landed is mentioned only if there is a caveat.
     let unlanded =
         report.issues.iter().filter(|issue| issue.commit.is_none() || issue.detail.contains("; "));
@@ -121,18 +160,43 @@ pub fn summary(report: &RunReport) -> String {
     ])
 }
 
+/// How many have each outcome, as in `2 landed`.
+pub fn counts<'a>(outcomes: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
+    let count = |outcome| {
+        let count = outcomes.clone().filter(|own| *own == outcome).count();
+        (count > 0).then(|| format!("{count} {outcome}"))
+    };
+    ["landed", "waiting", "parked", "queued", "withdrawn", "running", "interrupted"]
+        .into_iter()
+        .filter_map(count)
+        .collect()
+}
+
 fn forecast(plan: &DryRun) -> String {
     let checks = if plan.checks.is_empty() { "none".into() } else { plan.checks.join(", ") };
     let facts = [
         ("runner", plan.runner.clone()),
+        ("fallback", plan.fallback_runner.clone().unwrap_or_default()),
+        ("caps", caps(&plan.caps)),
         ("workers", plan.workers.to_string()),
         ("checks", checks),
         ("lands on", plan.lands_on.clone()),
         ("landing", plan.landing.clone()),
     ];
+    let cells = |Routed { issue, tier, runner, model, effort, why }: &Routed| {
+        let [tier, runner, model, effort] =
+            [tier, runner, model, effort].map(|cell| cell.clone().unwrap_or("-".into()));
+        [issue.id.clone(), tier, runner, model, effort, issue.title.clone(), why.clone()]
+    };
     let order = match plan.issues.as_slice() {
         [] => "Nothing is ready to run.".into(),
-        issues => format!("Would run, in this order:\n{}", issue_table(issues)),
+        issues => format!(
+            "Would run, in this order:\n{}",
+            table(
+                ["ISSUE", "TIER", "RUNNER", "MODEL", "EFFORT", "TITLE", "WHY"],
+                issues.iter().map(cells)
+            )
+        ),
     };
     paragraphs([fields(facts), order, left(&plan.left)])
 }

@@ -1,6 +1,6 @@
 use towpath_engine::{Result, ops};
 
-use crate::text::{dollars, duration, table};
+use crate::text::{cost, duration, table};
 use crate::ui::Ui;
 
 pub fn cmd_status(ui: &Ui) -> Result<()> {
@@ -15,8 +15,8 @@ pub fn cmd_status(ui: &Ui) -> Result<()> {
                 id,
                 state,
                 duration(issue.seconds),
-                issue.rounds.to_string(),
-                dollars(issue.cost_usd),
+                issue.spent.rounds.to_string(),
+                cost(&issue.spent),
                 title,
                 step,
             ]

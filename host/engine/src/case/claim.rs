@@ -1,6 +1,7 @@
 //! An issue's claim: taking it, keeping it, carrying on from another machine's, and giving it up.
 
 use towpath_runtime::contract::issues::{IssueState, Memo};
+use towpath_runtime::contract::lifecycle::Step;
 use towpath_runtime::contract::pulls::PullState;
 use towpath_runtime::contract::tracker::Lease;
 use towpath_runtime::contract::workflow::{Action, Event, Release};
@@ -160,6 +161,7 @@ impl Case<'_> {
             reopenings,
             ..Record::default()
         };
+        self.renew_caps()?;
         self.save()
     }
 
@@ -216,6 +218,9 @@ impl Case<'_> {
     }
 
     pub(super) fn release(&mut self, release: Release) -> Result<()> {
+        if let Release::Park(why) = &release {
+            self.tell(Step::Parked(why.clone()))?;
+        }
         match (&release, &mut self.record.pending) {
             (Release::Watch, Some(pending)) => {
                 pending.labels.clone_from(&self.issue.summary.labels)
@@ -226,7 +231,7 @@ impl Case<'_> {
             self.record.worked_ms = 0;
         }
         if matches!(release, Release::Wait(_) | Release::Park(_)) {
-            self.record.rounds = 0;
+            self.renew_caps()?;
             Forge::take_back(self.project, &mut self.record)?;
             self.record.published.iter_mut().for_each(|published| published.forgive());
         }
@@ -246,6 +251,9 @@ impl Case<'_> {
     }
 
     pub fn end(&mut self, phase: Phase, why: String) -> Result<()> {
+        let was_held = self.record.phase == Phase::Claimed;
+        let held_ms = if was_held { (ledger::now() - self.record.claimed_at).max(0) } else { 0 };
+        self.ledger.record_ending(&self.issue.summary, phase, &why, held_ms)?;
         self.record.phase = phase;
         self.record.token = None;
         let is_plain = matches!(phase, Phase::Queued | Phase::Pending);

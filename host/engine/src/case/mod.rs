@@ -9,12 +9,13 @@ use std::time::Duration;
 
 use towpath_registry::Point;
 use towpath_runtime::contract::issues::{Issue, IssueState};
-use towpath_runtime::contract::rounds::Outcome;
+use towpath_runtime::contract::lifecycle::{Proposal, Step};
+use towpath_runtime::contract::rounds::{Outcome, Recovery};
 use towpath_runtime::contract::verdicts::Verdict;
-use towpath_runtime::contract::workflow::{Action, Ending, Event, Turn};
+use towpath_runtime::contract::workflow::{Action, Ending, Event, Release, Turn};
 
 use crate::key::{branch, nonce};
-use crate::ledger::{Ledger, Phase, Record};
+use crate::ledger::{Ledger, Phase, Record, Rounds};
 use crate::lock::FileLock;
 use crate::queue::{Plan, everything};
 use crate::tracker::{Tracker, unless_gone};
@@ -34,6 +35,8 @@ pub(crate) struct Case<'a> {
     pub is_untracked: bool,
     /// Ends the work on this issue alone.
     pub stop: Stop,
+    /// The number of its workspace's slot, in a worker.
+    pub slot: Option<u32>,
     _lock: FileLock,
 }
 
@@ -88,6 +91,7 @@ impl<'a> Case<'a> {
             custodian,
             is_untracked,
             stop: stop.narrower(),
+            slot: None,
             _lock: lock,
         })
     }
@@ -168,9 +172,18 @@ impl<'a> Case<'a> {
         self.record.unlanded_ref(self.id())
     }
 
+    /// Gives it all its rounds, and all that it may spend, again.
+    pub fn renew_caps(&mut self) -> Result<()> {
+        self.record.rounds = 0;
+        self.record.spent_before =
+            crate::spend::amounts(&self.ledger.spent(&Rounds::OfIssue(self.id()))?);
+        Ok(())
+    }
+
     /// Records the outcome of the action in hand.
     pub fn complete(&mut self, event: Event) -> Result<()> {
         self.record.is_faulted = points_beyond_the_issue(&event);
+        self.record.deferred = self.record.deferred.filter(|_| event == Event::Suspended);
         self.record.actions.clear();
         self.record.event = Some(event);
         self.save()
@@ -193,10 +206,24 @@ impl<'a> Case<'a> {
         } else {
             None
         };
+        if let Event::Landed(landed) = &event {
+            self.tell(Step::PostMerge(landed.commit.clone()))?;
+        }
         let (issue, trunk, state) =
             (self.issue.clone(), self.project.trunk_name(), self.record.state.clone());
-        let turn = Turn { issue, trunk, work: self.work_ref(), state, event };
-        let decision = self.project.runtime.workflow(package)?.decide(&turn)?;
+        let turn = Turn { issue, trunk, work: self.work_ref(), state, event, overruled: None };
+        let mut decision = self.project.runtime.workflow(package)?.decide(&turn)?;
+        if let Some(proposal) = recovery_in(&turn.event, &decision.actions) {
+            let proposed = proposal.recovery;
+            let overruled = self
+                .tell(Step::Recovering(proposal))?
+                .recovery
+                .filter(|wanted| *wanted != proposed);
+            if overruled.is_some() {
+                decision =
+                    self.project.runtime.workflow(package)?.decide(&Turn { overruled, ..turn })?;
+            }
+        }
         let is_amendment = |action: &&Action| matches!(action, Action::Amend(_));
         let rest: Vec<&Action> = decision.actions.iter().skip_while(is_amendment).collect();
         let flaw = match (rest.as_slice(), self.record.phase == Phase::Claimed) {
@@ -280,6 +307,23 @@ impl<'a> Case<'a> {
             }
         }
     }
+}
+
+/// What the workflow means to do about a failure, if another attempt could mend it.
+fn recovery_in(event: &Event, actions: &[Action]) -> Option<Proposal> {
+    let can_be_retried = match event {
+        Event::RoundEnded(report) => !matches!(
+            report.ending,
+            Ending::Finished(Outcome::Done(_)) | Ending::OutOfRounds(_) | Ending::OverBudget(_)
+        ),
+        event => matches!(event, Event::Vetoed(_)),
+    };
+    let (recovery, reason) = match actions.last().filter(|_| can_be_retried)? {
+        Action::Release(Release::Retry(reason)) => (Recovery::Retry, reason),
+        Action::Release(Release::Park(reason)) => (Recovery::Park, reason),
+        _ => return None,
+    };
+    Some(Proposal { recovery, reason: reason.clone() })
 }
 
 /// Whether an event tells of a broken tool or service more than of the issue.

@@ -1,6 +1,7 @@
 //! Takes one issue from its claim to its release, whatever goes wrong on the way.
 
 use towpath_runtime::contract::issues::IssueState;
+use towpath_runtime::contract::lifecycle::Step;
 use towpath_runtime::contract::verdicts::Judgement;
 use towpath_runtime::contract::workflow::{Action, Event};
 use towpath_supervisor::{Ending, Worker};
@@ -70,11 +71,9 @@ impl<'c> Coordinator<'c> {
             // It is another's, or it went or broke since the plan.
             _ => return Ok(None),
         };
-        let is_ours = if case.record.phase == Phase::Claimed {
-            self.carry_on(&mut case)?
-        } else {
-            self.claim(&mut case, errand)?
-        };
+        let was_left = case.record.phase == Phase::Claimed;
+        let is_ours =
+            if was_left { self.carry_on(&mut case)? } else { self.claim(&mut case, errand)? };
         if is_ours {
             match case.record.token.clone().filter(|_| case.is_shared().unwrap_or(false)) {
                 Some(token) => {
@@ -84,6 +83,9 @@ impl<'c> Coordinator<'c> {
                 }
                 None => self.see_through(&mut case, errand)?,
             }
+        }
+        if is_ours && was_left {
+            case.tell(Step::Reconciled(case.record.phase.in_words()))?;
         }
         case.sweep();
         Ok(is_ours.then(|| Driven::of(case, since)))
@@ -166,6 +168,14 @@ impl<'c> Coordinator<'c> {
             ErrorKind::Fault | ErrorKind::NotFound => {
                 case.complete(Event::Faulted(error.in_full()))
             }
+            ErrorKind::Vetoed => case.complete(Event::Vetoed(error.message)),
+            ErrorKind::Deferred => {
+                let next = case.record.actions.front();
+                case.record.deferred =
+                    Some(matches!(next, Some((_, Action::Round(round))) if round.escalate));
+                case.note(format!("no round starts: {error}"))?;
+                case.complete(Event::Suspended)
+            }
             _ => {
                 self.halt(error);
                 case.complete(Event::Suspended)
@@ -207,10 +217,12 @@ impl<'c> Coordinator<'c> {
             (self.project.source.clone(), case.id().clone(), case.custodian.clone());
         let job = serde_json::to_string(&Job {
             source,
+            turn: self.turn_of(&id),
             id,
             custodian,
             tip,
-            runner: self.runner.clone(),
+            terms: self.terms.clone(),
+            audience: self.project.audience.get().cloned().unwrap_or_default(),
             candidate,
         })?;
         let verbose = tracing::enabled!(tracing::Level::DEBUG).then_some("--verbose");

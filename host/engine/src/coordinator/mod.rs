@@ -1,13 +1,17 @@
 //! A run: chooses issues, gives each a thread and workers, and lands what passes.
 
+mod admission;
 mod catch_up;
 mod drive;
 mod heartbeat;
 mod land;
+mod pick;
 mod preflight;
+mod pulse;
 mod schedule;
 mod watch;
 
+use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use towpath_runtime::contract::pulls::Rules;
@@ -15,6 +19,7 @@ use towpath_runtime::contract::workflow::Selection;
 
 pub(crate) use self::drive::Driven;
 pub(crate) use self::preflight::{foresee, preflight};
+use crate::agent::Terms;
 use crate::git::Trunk;
 use crate::{Error, Project, Stop};
 
@@ -23,9 +28,13 @@ pub(crate) struct Coordinator<'a> {
     pub trunk: Trunk<'a>,
     /// What the forge demanded when the run began, if there is a forge.
     pub rules: Option<Rules>,
-    /// Whether to stay while a pull request waits for the forge.
-    pub awaits_the_forge: bool,
-    pub runner: String,
+    /// Whether to stay while a pull request waits for the forge, or a runner for its reset.
+    pub is_patient: bool,
+    pub terms: Terms,
+    /// Every runner that those may start.
+    pub runners: Vec<String>,
+    /// For each issue that was taken, how many were before it.
+    pub turns: Mutex<HashMap<String, usize>>,
     pub selection: Selection,
     /// Whether to take only the issues that `selection` names, and leave all others alone.
     pub is_exclusive: bool,
@@ -42,6 +51,12 @@ impl Coordinator<'_> {
     /// Takes no more issues. The first cause is the one reported.
     fn halt(&self, cause: Error) {
         self.halt.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(cause);
+    }
+
+    fn turn_of(&self, id: &str) -> usize {
+        let mut turns = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
+        let next = turns.len();
+        *turns.entry(id.to_owned()).or_insert(next)
     }
 
     pub fn halted(&self) -> Option<Error> {

@@ -5,19 +5,19 @@ use towpath_registry::Point;
 use towpath_runtime::contract::pulls::Rules;
 use towpath_runtime::contract::verdicts::{Finding, Severity};
 
+use crate::agent::{Agent, check_prices};
 use crate::forge::Forge;
 use crate::gates::Gates;
 use crate::git::Trunk;
-use crate::worker::Agent;
 use crate::{Error, Project, Result, Stop, workspace};
 
-/// Returns the trunk's tip, and the forge's rules. With no `runner`, no agent is needed.
+/// Returns the trunk's tip, and the forge's rules. `runners` are all that may be started.
 ///
 /// A worker asks every gate for its checks before it starts an agent.
 pub(crate) fn preflight(
     project: &Project,
     trunk: &Trunk<'_>,
-    runner: Option<&str>,
+    runners: &[String],
     stop: &Stop,
 ) -> Result<(String, Option<Rules>)> {
     let sandbox: String = project.get("dev.afk.sandbox");
@@ -36,9 +36,10 @@ pub(crate) fn preflight(
     for pattern in workspace::unmatched_copies(project)? {
         tracing::warn!("`{pattern}` in `afk.copy` matches nothing");
     }
-    if let Some(runner) = runner {
-        Agent::new(project, runner)?.check_installed(project, runner)?;
+    for runner in runners {
+        Agent::plain(project, runner)?.program()?;
     }
+    check_prices(project)?;
     for package in project.slots(Point::Context)? {
         project.runtime.check(package)?;
     }

@@ -4,7 +4,12 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use towpath_runtime::contract::lifecycle::Point;
+
+use super::admission::Admission;
 use super::drive::Errand;
+use super::pick::Pick;
+use super::pulse::Pulse;
 use super::watch::Watchlist;
 use super::{Coordinator, Driven};
 use crate::ledger::{Ledger, Phase};
@@ -38,6 +43,9 @@ struct Line {
     woken: VecDeque<String>,
     taken: Vec<Driven>,
     faults_in_a_row: usize,
+    admission: Admission,
+    pick: Pick,
+    pulse: Pulse,
 }
 
 impl Line {
@@ -56,21 +64,26 @@ impl Coordinator<'_> {
     pub fn drain(&self, ledger: &Ledger, mut watch: impl FnMut(&HashSet<String>)) -> Vec<Driven> {
         let (sender, endings) = mpsc::channel();
         let mut line = Line::default();
+        let over = self.stop.narrower();
         std::thread::scope(|scope| {
+            if self.project.is_watched(Point::Heartbeat) {
+                scope.spawn(|| self.beat_until(&over));
+            }
             loop {
                 while self.halted().is_none() {
                     let next = self.next(&mut line, ledger).map_err(|error| self.halt(error));
                     let Ok(Some((id, errand))) = next else { break };
                     line.in_hand.insert(id.clone());
+                    self.turn_of(&id);
                     let sender = sender.clone();
                     scope.spawn(move || _ = sender.send((self.drive_caught(&id, errand), id)));
                 }
                 watch(&line.in_hand);
-                let awaits = self.awaits_the_forge
-                    && self.halted().is_none()
-                    && line.watchlist.awaits_the_forge();
-                if line.in_hand.is_empty() && !awaits {
-                    return;
+                self.warn_of_spend(&mut line.pulse, ledger)
+                    .unwrap_or_else(|error| self.halt(error));
+                if line.in_hand.is_empty() && !self.awaits(&mut line) {
+                    over.set();
+                    return self.conclude_run(&line);
                 }
                 let Ok((driven, id)) = endings.recv_timeout(TICK) else { continue };
                 watch(&line.in_hand);
@@ -80,6 +93,28 @@ impl Coordinator<'_> {
             }
         });
         line.taken
+    }
+
+    /// Whether more will be ready to do without a person.
+    fn awaits(&self, line: &mut Line) -> bool {
+        line.admission.retain(|id| line.takes.len() < self.limit || line.takes.contains_key(id));
+        self.halted().is_none()
+            && !self.terms.is_past_deadline()
+            && (self.awaits_a_reset(&mut line.admission)
+                || (self.is_patient && line.watchlist.awaits_the_forge()))
+    }
+
+    /// Says why, if the run leaves issues that it was to see through.
+    fn conclude_run(&self, line: &Line) {
+        self.conclude_admission(&line.admission);
+        let is_given_up = |own: &&Driven| {
+            own.phase == Phase::Queued && line.takes.get(&own.id) >= Some(&MAX_TAKES)
+        };
+        if let Some(Driven { id, detail, .. }) = line.taken.iter().find(is_given_up) {
+            self.halt(Error::environment(format!(
+                "issue {id} was taken {MAX_TAKES} times, and is not finished: {detail}"
+            )));
+        }
     }
 
     fn take_in(
@@ -101,6 +136,7 @@ impl Coordinator<'_> {
         line.faults_in_a_row =
             if phase == Phase::Parked && driven.is_faulted { line.faults_in_a_row + 1 } else { 0 };
         line.record(driven);
+        line.pulse.hurry();
         line.is_stale = true;
         line.watchlist.remove(&id);
         if line.faults_in_a_row == MAX_FAULTS_IN_A_ROW {
@@ -116,6 +152,9 @@ impl Coordinator<'_> {
     /// The issue to take now, if there is one.
     fn next(&self, line: &mut Line, ledger: &Ledger) -> Result<Option<(String, Errand)>> {
         let is_full = line.in_hand.len() >= self.workers;
+        if !is_full && self.review(&mut line.admission, ledger)? {
+            line.is_stale = true;
+        }
         if (!is_full || !line.watchlist.is_empty()) && self.is_plan_due(line)? {
             self.plan(line, ledger)?;
         }
@@ -144,6 +183,9 @@ impl Coordinator<'_> {
                     .load(&id)?
                     .is_some_and(|record| matches!(record.phase, Phase::Queued | Phase::Claiming))
             {
+                if !self.admits(&mut line.admission, ledger, &id)? {
+                    continue;
+                }
                 *line.takes.entry(id.clone()).or_default() += 1;
                 return Ok(Some((id, Errand::Work)));
             }
@@ -165,6 +207,9 @@ impl Coordinator<'_> {
     }
 
     fn plan(&self, line: &mut Line, ledger: &Ledger) -> Result<()> {
+        if line.planned.is_none() || line.is_stale {
+            self.before_pick(&mut line.pick)?;
+        }
         let (started, tracker) = (Instant::now(), Tracker::new(self.project, ledger));
         // What is under way must not wait for a listing that is held up.
         let can_do_without = self.project.is_shared()?
@@ -210,9 +255,11 @@ impl Coordinator<'_> {
                 line.record(driven);
             }
         }
-        line.ready = self.order(ledger, plan.schedule.order)?;
+        let picked = self.after_pick(&mut line.pick, plan.schedule.order, &plan.issues)?;
+        line.ready = self.order(ledger, picked)?;
         let ready: HashSet<&String> = line.ready.iter().collect();
         line.passed_over.retain(|id| ready.contains(id));
+        line.admission.retain(|id| ready.contains(id));
         Ok(())
     }
 

@@ -1,19 +1,26 @@
 //! The SQLite database that coordinators and workers share.
 
+mod endings;
+mod pauses;
 mod record;
 mod rounds;
+mod runs;
 
 use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use towpath_runtime::contract::issues::Issue;
 
-pub(crate) use self::record::{Pass, Pending, Phase, Published, Record, Work};
-pub(crate) use self::rounds::Round;
+pub(crate) use self::pauses::Pause;
+pub(crate) use self::record::{Pass, Pending, Phase, Published, Record, Session, Work};
+pub use self::rounds::Spent;
+pub(crate) use self::rounds::{Round, Rounds, Share};
+pub(crate) use self::runs::Run;
 use crate::lock::FileLock;
 use crate::{Error, Project, Result, Stop};
 
 const FORMAT: i64 = 1;
+pub(crate) const DAY_MS: i64 = 86_400_000;
 
 /// One connection. Each thread opens its own.
 pub(crate) struct Ledger(Connection);
@@ -26,8 +33,6 @@ pub(crate) struct Row {
     pub step: String,
     pub claimed_at: i64,
     pub updated_at: i64,
-    pub rounds: u32,
-    pub cost_usd: Option<f64>,
 }
 
 /// A line of the journal.
@@ -192,9 +197,7 @@ impl Ledger {
     /// The newest rows of a phase.
     pub fn rows(&self, phase: Phase, limit: u32) -> Result<Vec<Row>> {
         let mut statement = self.0.prepare_cached(
-            "SELECT id, title, step, claimed_at, updated_at,
-                 (SELECT count(*) FROM rounds WHERE issue = id),
-                 (SELECT sum(cost_usd) FROM rounds WHERE issue = id)
+            "SELECT id, title, step, claimed_at, updated_at
              FROM issues WHERE phase = ?1 ORDER BY updated_at DESC LIMIT ?2",
         )?;
         let rows = statement.query_map(params![phase.to_string(), limit], |row| {
@@ -205,8 +208,6 @@ impl Ledger {
                 step: row.get(2)?,
                 claimed_at: row.get(3)?,
                 updated_at: row.get(4)?,
-                rounds: row.get(5)?,
-                cost_usd: row.get(6)?,
             })
         })?;
         Ok(rows.collect::<rusqlite::Result<_>>()?)

@@ -103,6 +103,14 @@ pub(crate) struct Pending {
     pub labels: Vec<String>,
 }
 
+/// A conversation that a later round can resume.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Session {
+    pub runner: String,
+    /// The runner's own.
+    pub text: String,
+}
+
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub(crate) struct Record {
@@ -120,6 +128,14 @@ pub(crate) struct Record {
     pub state: Vec<u8>,
     /// Finished rounds since a person last saw the issue.
     pub rounds: u32,
+    /// The dollars and tokens that it had cost by then, which its cap does not count.
+    pub spent_before: (f64, u64),
+    /// Set while it waits for a round that could not start. True if that round is to be escalated.
+    pub deferred: Option<bool>,
+    /// That of its last round.
+    pub runner: Option<String>,
+    /// Set if its last round ended well.
+    pub session: Option<Session>,
     /// The agent's time in this attempt.
     pub worked_ms: u64,
     pub work: Option<Work>,

@@ -34,6 +34,9 @@ CREATE TABLE copies (
 CREATE TABLE rounds (
     number INTEGER PRIMARY KEY,
     issue TEXT NOT NULL,
+    -- None for one that another machine ran, and told of with the claim.
+    run INTEGER,
+    tier TEXT NOT NULL,
     runner TEXT NOT NULL,
     model TEXT,
     started_at INTEGER NOT NULL,
@@ -42,10 +45,46 @@ CREATE TABLE rounds (
     input_tokens INTEGER,
     output_tokens INTEGER,
     cost_usd REAL,
-    -- True for one that another machine ran, and told of with the claim.
-    elsewhere INTEGER NOT NULL DEFAULT FALSE
+    -- True for a cost from a price table, or under a subscription.
+    is_estimate INTEGER NOT NULL DEFAULT FALSE
 );
 CREATE INDEX rounds_by_issue ON rounds (issue);
+CREATE INDEX rounds_by_run ON rounds (run);
+CREATE INDEX rounds_by_start ON rounds (started_at);
+
+-- One that was killed or interrupted is not over, and the next carries on with its spend.
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY,
+    started_at INTEGER NOT NULL,
+    is_over INTEGER NOT NULL
+);
+CREATE INDEX runs_not_over ON runs (number) WHERE NOT is_over;
+
+-- Runners that met a usage limit, and have not served a round since.
+CREATE TABLE pauses (
+    runner TEXT NOT NULL,
+    -- None if no reset is known.
+    until INTEGER,
+    -- Empty if one is. If not, the coordinator that met the limit, which alone is bound.
+    met_by TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    -- How many pauses in a row this makes.
+    strikes INTEGER NOT NULL,
+    PRIMARY KEY (runner, met_by)
+);
+
+-- Each time that an issue was let go.
+CREATE TABLE endings (
+    number INTEGER PRIMARY KEY,
+    issue TEXT NOT NULL,
+    title TEXT NOT NULL,
+    phase TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    -- How long it had been in hand.
+    held_ms INTEGER NOT NULL,
+    at INTEGER NOT NULL
+);
+CREATE INDEX endings_by_time ON endings (at);
 
 -- What happened, in words.
 CREATE TABLE journal (

@@ -1,23 +1,36 @@
 //! Everything that a user can ask for. Each operation is one function that returns a value.
 #![allow(missing_docs, reason = "a field that has no comment means what its name says")]
 
+mod agents;
 mod by_hand;
+mod dry_run;
 mod gate;
 mod issue;
 mod plugins;
+mod report;
 mod review;
 mod run;
+mod runners;
 mod setup;
 mod status;
+mod time;
 
+pub use agents::AgentOptions;
 pub use by_hand::{land, retake};
+pub use dry_run::{DryRun, Routed, dry_run};
 pub use gate::{GateFinding, GateResult, GateRun, run_gates};
 pub use issue::{IssueDetail, IssueRow, NewIssue, add_issue, close_issue, list_issues, show_issue};
 pub use plugins::*;
+pub use report::{Report, Reported, Subtotal, Total, report};
 pub use review::{Approval, approve, requeue};
-pub use run::{DryRun, Progress, RunOptions, RunReport, Taken, Working, dry_run, go, run};
+pub use run::{Progress, RunOptions, RunReport, Taken, Working, go, run};
+pub use runners::{RunnerRow, list_runners, resume_runner};
 pub use setup::{SetupFinding, SetupPlan};
 pub use status::{Activity, JournalLine, Logs, logs, status};
+pub use time::{Tense, parse_time};
+
+pub use crate::ledger::Spent;
+pub use crate::spend::{Cap, Scope, Unit};
 
 /// An id as it was typed, perhaps as `#7`.
 fn typed_id(id: &str) -> String {

@@ -70,7 +70,8 @@ fn requeue_one(mut case: Case<'_>, guidance: Option<String>, is_fresh: bool) -> 
         if is_fresh || case.record.landed.is_some() {
             case.start_afresh()?;
         }
-        (case.record.rounds, case.record.worked_ms, case.record.by_hand) = (0, 0, false);
+        case.renew_caps()?;
+        (case.record.worked_ms, case.record.by_hand) = (0, false);
         reopen(
             case,
             Event::Requeued(guidance.filter(|text| !text.trim().is_empty())),

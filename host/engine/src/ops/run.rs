@@ -4,20 +4,20 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use serde::Serialize;
-use towpath_registry::Point;
 use towpath_runtime::contract::issues::{Issue, IssueState, Summary};
+use towpath_runtime::contract::lifecycle::{Step, Tally};
 use towpath_runtime::contract::workflow::Selection;
 
 use super::issue::rows;
-use super::{IssueRow, JournalLine, typed_id};
+use super::{AgentOptions, Cap, IssueRow, JournalLine, Spent, typed_id};
 use crate::coordinator::{Coordinator, preflight};
-use crate::gates::Gates;
 use crate::git::Trunk;
 use crate::key::nonce;
-use crate::ledger::{self, Ledger, Phase, Record};
+use crate::ledger::{self, Ledger, Phase, Record, Rounds, Run};
+use crate::lifecycle::Audience;
 use crate::queue::Plan;
 use crate::tracker::Tracker;
-use crate::{Error, ErrorKind, Project, Result, Stop};
+use crate::{Error, ErrorKind, Project, Result, Stop, spend};
 
 const MAX_TITLE_CHARS: usize = 72;
 
@@ -27,7 +27,11 @@ pub struct RunOptions {
     pub issues: Vec<String>,
     /// Only issues that have all of these tags.
     pub tags: Vec<String>,
-    pub runner: Option<String>,
+    pub agents: AgentOptions,
+    /// No round starts after this.
+    pub until: Option<jiff::Timestamp>,
+    /// The most issues to take.
+    pub max_issues: Option<usize>,
     pub workers: Option<usize>,
     /// Take one issue only.
     pub is_once: bool,
@@ -43,6 +47,8 @@ impl RunOptions {
 
 /// What a run tells its watcher as it goes.
 pub enum Progress {
+    /// The caps that bind it, if it may start an agent.
+    Started(Vec<Cap>),
     Happened(JournalLine),
     /// Every issue in hand.
     Working(Vec<Working>),
@@ -63,11 +69,10 @@ pub struct Taken {
     pub title: String,
     /// `landed`, `waiting`, `parked`, `queued` or `withdrawn`.
     pub outcome: String,
-    /// How many times the agent started in this run.
-    pub rounds: u32,
     pub seconds: u64,
-    /// As the agent reports it, if it does.
-    pub cost_usd: Option<f64>,
+    /// In this run.
+    #[serde(flatten)]
+    pub spent: Spent,
     /// The commit that brought it to the trunk.
     pub commit: Option<String>,
     /// Whether the forge merged it onto a trunk that had moved, and the result fails a gate.
@@ -97,20 +102,6 @@ impl RunReport {
     }
 }
 
-/// What a run would do.
-#[derive(Debug, Serialize)]
-pub struct DryRun {
-    pub runner: String,
-    pub workers: usize,
-    pub lands_on: String,
-    /// The plugin that lands it there.
-    pub landing: String,
-    pub checks: Vec<String>,
-    /// The issues that are ready now, first to last.
-    pub issues: Vec<IssueRow>,
-    pub left: Vec<IssueRow>,
-}
-
 /// Takes ready issues until there are none, or `stop` is set.
 pub fn run(
     project: &Project,
@@ -121,14 +112,14 @@ pub fn run(
     let ledger = Ledger::open(project)?;
     project.patience.set(Some(stop.clone()));
     let (coordinator, _) = prepare(project, &ledger, options, stop)?;
-    drain(&coordinator, &ledger, watch)
+    drain(coordinator, &ledger, ledger.take_run(project)?, watch)
 }
 
 /// Runs one demand that no tracker holds, through the same gates.
 pub fn go(
     project: &Project,
     demand: &str,
-    runner: Option<String>,
+    agents: AgentOptions,
     stop: &Stop,
     watch: impl FnMut(Progress),
 ) -> Result<RunReport> {
@@ -142,7 +133,7 @@ pub fn go(
     }
     let ledger = Ledger::open(project)?;
     let (coordinator, _) =
-        prepare(project, &ledger, &RunOptions { runner, ..RunOptions::default() }, stop)?;
+        prepare(project, &ledger, &RunOptions { agents, ..RunOptions::default() }, stop)?;
     let (id, title) = (
         format!("go-{:.6}", nonce()),
         first_line.chars().take(MAX_TITLE_CHARS).collect::<String>(),
@@ -181,35 +172,7 @@ pub(super) fn drain_only(
     watch: impl FnMut(Progress),
 ) -> Result<RunReport> {
     (coordinator.selection.issues, coordinator.is_exclusive) = (vec![id], true);
-    drain(&coordinator, ledger, watch)
-}
-
-/// Makes every check that a run makes first, and claims nothing.
-pub fn dry_run(project: &Project, options: &RunOptions, stop: &Stop) -> Result<DryRun> {
-    let ledger = Ledger::open(project)?;
-    let (coordinator, tip) = prepare(project, &ledger, options, stop)?;
-    let checks = Gates::configured(project)?.checks(&tip)?;
-    let plan = plan(&coordinator, &ledger, true)?;
-    let order: Vec<String> = coordinator
-        .order(&ledger, plan.schedule.order.clone())?
-        .into_iter()
-        .take(coordinator.limit)
-        .collect();
-    let places: std::collections::HashMap<&String, usize> = order.iter().zip(0..).collect();
-    let (mut issues, left): (Vec<_>, Vec<_>) =
-        selected(&coordinator, plan, &order).partition(|row| places.contains_key(&row.id));
-    issues.sort_by_key(|row| places[&row.id]);
-    let lands_on = coordinator.trunk.destination();
-    let landing = project.slot(Point::Landing)?.name_as(Point::Landing).to_owned();
-    Ok(DryRun {
-        runner: coordinator.runner,
-        workers: coordinator.workers,
-        lands_on,
-        landing,
-        checks,
-        issues,
-        left,
-    })
+    drain(coordinator, ledger, ledger.single_run()?, watch)
 }
 
 /// Returns the trunk's tip too.
@@ -219,10 +182,8 @@ pub(super) fn prepare<'a>(
     options: &RunOptions,
     stop: &'a Stop,
 ) -> Result<(Coordinator<'a>, String)> {
-    let runner = match &options.runner {
-        Some(name) => project.catalog.find(Point::Runner, name, project.settings())?,
-        None => project.slot(Point::Runner)?,
-    };
+    let terms = options.agents.terms(project, options.until)?;
+    let runners = if options.is_by_hand { Vec::new() } else { terms.runners(project)? };
     let issues: Vec<String> = options.issues.iter().map(|id| typed_id(id)).collect();
     for id in &issues {
         match Tracker::new(project, ledger).read(id) {
@@ -233,18 +194,22 @@ pub(super) fn prepare<'a>(
             _ => {}
         }
     }
-    let (trunk, runner) = (Trunk::new(project), runner.name_as(Point::Runner).to_owned());
-    let (tip, rules) = preflight(project, &trunk, (!options.is_by_hand).then_some(&runner), stop)?;
+    let trunk = Trunk::new(project);
+    let (tip, rules) = preflight(project, &trunk, &runners, stop)?;
+    let audience = Audience::gather(project, terms.runner())?;
+    project.audience.get_or_init(|| audience);
     let coordinator = Coordinator {
         project,
         trunk,
         rules,
-        awaits_the_forge: !options.is_once,
-        runner,
+        is_patient: !options.is_once,
+        terms,
+        runners,
+        turns: Mutex::default(),
         selection: Selection { issues, tags: options.tags.clone() },
         is_exclusive: false,
         workers: options.workers.unwrap_or_else(|| project.get("dev.afk.fleet.target")),
-        limit: if options.is_once { 1 } else { usize::MAX },
+        limit: if options.is_once { 1 } else { options.max_issues.unwrap_or(usize::MAX) },
         stop,
         halt: Mutex::default(),
     };
@@ -252,6 +217,41 @@ pub(super) fn prepare<'a>(
 }
 
 fn drain(
+    mut coordinator: Coordinator<'_>,
+    ledger: &Ledger,
+    run: Run,
+    mut watch: impl FnMut(Progress),
+) -> Result<RunReport> {
+    let (project, stop) = (coordinator.project, coordinator.stop);
+    coordinator.terms.run = run.number;
+    project.tell(Step::PreRun, stop).map_err(|error| error.during("the run does not start"))?;
+    if !coordinator.runners.is_empty() {
+        watch(Progress::Started(spend::all_caps(project, ledger, run.number)?));
+    }
+    let report = work_through(&coordinator, ledger, watch)?;
+    let count =
+        |issues: &mut dyn Iterator<Item = &Taken>| issues.count().try_into().unwrap_or(u32::MAX);
+    let having = |phase: Phase| {
+        count(&mut report.issues.iter().filter(|issue| issue.outcome == phase.to_string()))
+    };
+    let tally = Tally {
+        landed: having(Phase::Landed),
+        parked: having(Phase::Parked),
+        taken: count(&mut report.issues.iter()),
+    };
+    let steps = match &report.stopped {
+        None => vec![Step::Idle(tally), Step::PostRun(tally)],
+        Some(error) if error.kind == ErrorKind::Stopped => vec![Step::PostRun(tally)],
+        Some(error) => vec![Step::RunFailed(error.in_full())],
+    };
+    // What was done must be reported whatever fails now.
+    let told = steps.into_iter().try_for_each(|step| project.tell(step, stop).map(drop));
+    let ended = if stop.is_set() { Ok(()) } else { ledger.end_run(run) };
+    told.and(ended).unwrap_or_else(|error| tracing::warn!("{error}"));
+    Ok(report)
+}
+
+fn work_through(
     coordinator: &Coordinator<'_>,
     ledger: &Ledger,
     mut watch: impl FnMut(Progress),
@@ -286,12 +286,10 @@ fn drain(
         stopped: coordinator.halted(),
     };
     for issue in driven {
-        let (rounds, cost_usd) = ledger.spend(&issue.id, issue.since)?;
         report.issues.push(Taken {
             outcome: issue.phase.in_words(),
-            rounds,
+            spent: ledger.spent(&Rounds::OfIssueSince(&issue.id, issue.since))?,
             seconds: ledger::between(issue.since, issue.until).as_secs(),
-            cost_usd,
             id: issue.id,
             title: issue.title,
             commit: issue.commit,
@@ -305,7 +303,7 @@ fn drain(
         report.take_command = command;
         let taken: std::collections::HashSet<&String> =
             report.issues.iter().map(|issue| &issue.id).collect();
-        Ok(selected(coordinator, plan(coordinator, ledger, coordinator.awaits_the_forge)?, &[])
+        Ok(selected(coordinator, plan(coordinator, ledger, coordinator.is_patient)?, &[])
             .filter(|row| !taken.contains(&row.id))
             .collect())
     });
@@ -319,7 +317,11 @@ fn drain(
     Ok(report)
 }
 
-fn plan(coordinator: &Coordinator<'_>, ledger: &Ledger, is_vetted: bool) -> Result<Plan> {
+pub(super) fn plan(
+    coordinator: &Coordinator<'_>,
+    ledger: &Ledger,
+    is_vetted: bool,
+) -> Result<Plan> {
     let (project, selection) = (coordinator.project, &coordinator.selection);
     let tracker = Tracker::new(project, ledger);
     let plan = Plan::make(project, &tracker, selection.clone(), &ledger.queued_demands()?, false)?;
@@ -327,7 +329,7 @@ fn plan(coordinator: &Coordinator<'_>, ledger: &Ledger, is_vetted: bool) -> Resu
 }
 
 /// The open issues that the user named, and those in `more`. If they named none, all of them.
-fn selected<'a>(
+pub(super) fn selected<'a>(
     coordinator: &'a Coordinator<'_>,
     plan: Plan,
     more: &'a [String],

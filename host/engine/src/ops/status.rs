@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::typed_id;
 use crate::case::CUSTODY_LOCK;
-use crate::ledger::{self, Entry, Ledger, Phase};
+use crate::ledger::{self, Entry, Ledger, Phase, Rounds, Spent};
 use crate::lock::FileLock;
 use crate::{Error, ErrorKind, Project, Result};
 
@@ -22,8 +22,8 @@ pub struct Activity {
     pub state: String,
     /// Since its claim if it is running; otherwise since it came to this state.
     pub seconds: u64,
-    pub rounds: u32,
-    pub cost_usd: Option<f64>,
+    #[serde(flatten)]
+    pub spent: Spent,
     /// What is happening, or why it stopped.
     pub step: String,
 }
@@ -76,12 +76,11 @@ pub fn status(project: &Project) -> Result<Vec<Activity>> {
             };
             let seconds = ledger::between(since, ledger::now()).as_secs();
             activities.push(Activity {
+                spent: ledger.spent(&Rounds::OfIssue(&row.id))?,
                 id: row.id,
                 title: row.title,
                 state,
                 seconds,
-                rounds: row.rounds,
-                cost_usd: row.cost_usd,
                 step: row.step,
             });
         }

@@ -19,6 +19,7 @@ pub(crate) use self::source::{Source, read_lock};
 use crate::gates::StartedGates;
 use crate::git::Repository;
 use crate::key::{key, short_hash, slug};
+use crate::lifecycle::Audience;
 use crate::patience::Patience;
 use crate::{Error, Result};
 
@@ -31,6 +32,7 @@ pub struct Project {
     pub(crate) runtime: Runtime,
     pub(crate) started_gates: StartedGates,
     pub(crate) patience: Patience,
+    pub(crate) audience: OnceLock<Audience>,
     is_shared: OnceLock<bool>,
     /// It stops a run, and not the commands that would remove the bundle at fault.
     pub(crate) bad_defaults: Option<Error>,
@@ -67,7 +69,7 @@ impl Project {
         let bad_defaults =
             pins::add_defaults(&mut settings, &catalog, &schema, place.as_ref()).err();
         let runtime = new_runtime(Some(&source.repository), &source.home, settings);
-        let (started_gates, patience, is_shared) = Default::default();
+        let (started_gates, patience, audience, is_shared) = Default::default();
         Ok(Self {
             source,
             embedded,
@@ -76,6 +78,7 @@ impl Project {
             runtime,
             started_gates,
             patience,
+            audience,
             is_shared,
             bad_defaults,
         })

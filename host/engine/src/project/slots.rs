@@ -17,6 +17,8 @@ pub(crate) fn slot_of(point: Point) -> (&'static str, bool) {
         Point::Gate => ("dev.gates", true),
         Point::Context => ("dev.context", true),
         Point::Setup => ("dev.setup", true),
+        Point::Tiers => ("dev.tiers", false),
+        Point::Lifecycle => ("dev.lifecycle", true),
     }
 }
 

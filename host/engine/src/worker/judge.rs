@@ -1,6 +1,7 @@
 //! Runs the gates on an issue's commit, on its base, or on a merge that is about to land.
 
 use towpath_runtime::contract::gate::Subject;
+use towpath_runtime::contract::lifecycle::Step;
 use towpath_runtime::contract::verdicts::{Judgement, Verdict};
 use towpath_runtime::contract::workflow::GateReport;
 
@@ -77,6 +78,8 @@ impl Worker<'_> {
     }
 
     pub(super) fn gate(&mut self) -> Result<GateReport> {
+        self.tell(Step::PreGate(self.workspace.work.head.clone()))?;
+        self.seal()?;
         let (project, head, base) =
             (self.case.project, self.workspace.work.head.clone(), self.base()?);
         self.case.record.passed = None;
@@ -91,6 +94,7 @@ impl Worker<'_> {
             }
             None => self.judge(base.clone(), head.clone(), Panel::All, "")?,
         };
+        self.tell(Step::PostGate(judgements.clone()))?;
         let is_held =
             judgements.iter().any(|judgement| matches!(judgement.verdict, Verdict::Hold(_)));
         self.case.record.held = is_held.then(|| head.clone());
@@ -107,11 +111,10 @@ impl Worker<'_> {
 
     pub(super) fn gate_base(&mut self, panel: Panel<'_>) -> Result<GateReport> {
         let base = self.base()?;
-        Ok(GateReport {
-            judgements: self.judge(base.clone(), base.clone(), panel, "on the untouched base, ")?,
-            commit: base.clone(),
-            base,
-        })
+        let judgements =
+            self.judge(base.clone(), base.clone(), panel, "on the untouched base, ")?;
+        self.tell(Step::BaseGated(judgements.clone()))?;
+        Ok(GateReport { judgements, commit: base.clone(), base })
     }
 
     pub(super) fn gate_candidate(&mut self, commit: &str) -> Result<Vec<Judgement>> {

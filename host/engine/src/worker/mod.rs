@@ -2,6 +2,7 @@
 //!
 //! It reads its job from standard input, and stops when that input ends.
 
+mod attend;
 mod judge;
 mod prompt;
 mod round;
@@ -12,14 +13,16 @@ use std::mem::ManuallyDrop;
 
 use serde::{Deserialize, Serialize};
 use towpath_registry::Embedded;
+use towpath_runtime::contract::lifecycle::Step;
 use towpath_runtime::contract::verdicts::Judgement;
 use towpath_runtime::contract::workflow::{Action, Event};
 
 pub(crate) use self::judge::{judge_commit, nothing_to_land};
-pub(crate) use self::round::Agent;
+use crate::agent::Terms;
 use crate::case::Case;
 use crate::gates::{Gates, Panel};
 use crate::ledger::Work;
+use crate::lifecycle::Audience;
 use crate::project::Source;
 use crate::workspace::{Purpose, Workspace};
 use crate::{Error, Project, Result, Stop};
@@ -37,7 +40,10 @@ pub(crate) struct Job {
     pub custodian: String,
     /// The trunk's tip.
     pub tip: String,
-    pub runner: String,
+    pub terms: Terms,
+    /// How many issues the run took before this one.
+    pub turn: usize,
+    pub audience: Audience,
     /// A merge onto `tip` to gate. With none, the job is the issue's recorded actions.
     pub candidate: Option<String>,
 }
@@ -49,7 +55,8 @@ struct Worker<'a> {
     case: Case<'a>,
     workspace: Workspace<'a>,
     tip: String,
-    runner: String,
+    terms: Terms,
+    turn: usize,
     stop: Stop,
 }
 
@@ -68,10 +75,11 @@ fn read_job() -> Result<(Job, Stop)> {
 
 fn run(job: Job, embedded: Embedded, stop: Stop) -> Report {
     towpath_supervisor::adopt_orphans();
-    let Job { source, id, custodian, tip, runner, candidate } = job;
+    let Job { source, id, custodian, tip, terms, turn, audience, candidate } = job;
     // The process ends with this job, which frees its plugins sooner than dropping them would.
     let project = ManuallyDrop::new(Project::from_source(source, embedded)?);
     project.patience.set(Some(stop.clone()));
+    project.audience.get_or_init(|| audience);
     let mut case = Case::join(&project, &id, custodian, &stop)?;
     let is_new = case.record.work.is_none();
     let work = case
@@ -81,11 +89,16 @@ fn run(job: Job, embedded: Embedded, stop: Stop) -> Report {
         .clone();
     case.step("opening the workspace")?;
     let base = if candidate.is_some() { tip.clone() } else { work.base.clone() };
+    let runner = case.record.runner.clone().unwrap_or_else(|| terms.runner().to_owned());
     let purpose = Purpose { id: &id, runner: &runner, work };
     let branch = case.branch();
+    let announce = |slot| {
+        case.slot = Some(slot);
+        Ok(case.tell(Step::PreWorkspace)?.env)
+    };
     let workspace = Gates::configured(&project)?
-        .start_during(&base, || Workspace::open(&project, purpose, &branch, &stop))?;
-    let mut worker = Worker { case, workspace, tip, runner, stop };
+        .start_during(&base, || Workspace::open(&project, purpose, &branch, &stop, announce))?;
+    let mut worker = Worker { case, workspace, tip, terms, turn, stop };
     let report = worker.take_up(is_new).and_then(|()| match candidate {
         Some(commit) => worker.gate_candidate(&commit),
         // However it ends, another machine is to find as much as can be given to it.
@@ -112,6 +125,16 @@ impl Worker<'_> {
             self.case.save()?;
         }
         Ok(())
+    }
+
+    /// A hook may write in the workspace. What it leaves is seen and saved as an agent's work is.
+    fn tell(&mut self, step: Step) -> Result<()> {
+        if !self.case.project.watches(&step) {
+            return Ok(());
+        }
+        let told = self.case.tell(step);
+        self.workspace.after_agent()?;
+        self.save_work().and(told.map(drop))
     }
 
     /// Does the workflow's actions until one needs the coordinator.

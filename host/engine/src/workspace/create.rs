@@ -14,26 +14,39 @@ const MAX_MANIFEST_BYTES: usize = 256 << 10;
 impl Workspace<'_> {
     /// Any failure is the environment's: every issue would meet it.
     pub(super) fn create(&mut self, branch: &str) -> Result<()> {
-        self.fill(branch).map_err(|error| match error.kind {
+        let is_warm = self.state.kept.is_some();
+        let filled = self.fill(branch).or_else(|error| {
+            // What a slot kept is only a saving.
+            if is_warm && error.kind != ErrorKind::Stopped { self.fill(branch) } else { Err(error) }
+        });
+        filled.map_err(|error| match error.kind {
             ErrorKind::Stopped => error,
             _ => Error { kind: ErrorKind::Environment, ..error.during("cannot make a workspace") },
         })
     }
 
     fn fill(&mut self, branch: &str) -> Result<()> {
-        if self.state.is_disposable {
-            towpath_supervisor::end_all(&self.shell.label);
+        let kept = self.state.kept.take();
+        if kept.is_none() {
+            if self.state.is_disposable {
+                towpath_supervisor::end_all(&self.shell.label);
+            }
+            remove(&self.folder)?;
         }
-        remove(&self.folder)?;
+        self.status = None;
         self.state = State { branch: branch.to_owned(), is_disposable: true, ..State::default() };
         self.save_state()?;
         self.pin_base()?;
         self.write_git_dir()?;
+        self.restore_index()?;
         // Unlike `checkout`, this fails when a partial clone lacks a file.
         self.shell
             .git(&["reset", "--hard", "--quiet", "--no-recurse-submodules"])
             .until(&self.shell.stop)
             .run()?;
+        if let Some(kept) = kept {
+            self.settle_in(kept)?;
+        }
         self.update_submodules()?;
         self.link_siblings()?;
         self.state.restless = self.status()?.modified;

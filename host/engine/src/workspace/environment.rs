@@ -1,14 +1,14 @@
 //! The variables that reach a workspace. Nothing is inherited unless it is listed.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use towpath_registry::Point;
-use towpath_runtime::contract::runner::Variable;
+use towpath_config::path_matches;
+use towpath_registry::{Package, Point};
+use towpath_runtime::contract::runner::{Value, Variable};
 use towpath_runtime::variable_matches;
 
-use super::Purpose;
 use crate::Project;
 use crate::secrets::Secrets;
 
@@ -52,12 +52,11 @@ pub(crate) struct Environment(pub BTreeMap<OsString, OsString>);
 
 impl Environment {
     /// For everything that runs in the workspace at `path`.
-    pub(super) fn new(project: &Project, purpose: &Purpose<'_>, path: &Path, slot: u32) -> Self {
+    pub(super) fn new(project: &Project, id: &str, path: &Path, slot: u32) -> Self {
         let mut environment = Self::inherited(project);
         let own = [
             ("PWD", path.into()),
-            ("RED_AFK_ISSUE", purpose.id.into()),
-            ("RED_AFK_RUNNER", purpose.runner.into()),
+            ("RED_AFK_ISSUE", id.into()),
             ("RED_AFK_SLOT", slot.to_string().into()),
             ("RED_AFK_WORKSPACE", path.into()),
             // If `.git` is deleted, git must not go looking for a repository further up.
@@ -83,20 +82,89 @@ impl Environment {
         environment
     }
 
-    /// Adds what only the agent gets: its runner's variables, which the user's own override.
-    pub fn for_agent(mut self, project: &Project, runner: &str, set: &[Variable]) -> Self {
-        for Variable { name, value } in set {
-            self.0.entry(name.into()).or_insert_with(|| value.into());
+    /// A hook is the user's own command, and gets all that they have but the forge's token.
+    pub fn for_hooks(project: &Project) -> Self {
+        let mut environment = Self(std::env::vars_os().collect());
+        environment.0.insert("PWD".into(), project.repository().root.clone().into());
+        environment.configure(project, "dev.afk.env");
+        environment
+    }
+
+    /// Adds what a lifecycle plugin asked for.
+    pub fn with(mut self, project: &Project, variables: Vec<(String, String)>) -> Self {
+        self.0.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+        self.without_forge_secrets(project)
+    }
+
+    /// Adds what only the agent gets: its runner's variables and `changes`, which the config overrides.
+    pub fn for_agent(
+        mut self,
+        project: &Project,
+        runner: &Package,
+        name: &str,
+        changes: &[Variable],
+    ) -> Self {
+        runner.permissions.launch.env.iter().for_each(|pattern| self.inherit(pattern));
+        let path = format!("dev.afk.runners.{name}.env");
+        // Before too, as a change may copy what the config sets.
+        self.configure(project, &path);
+        for Variable { name, value } in changes {
+            let own = self.0.remove(OsStr::new(name));
+            let value = match value {
+                Value::Fallback(text) => own.or_else(|| Some(text.into())),
+                Value::Text(text) => Some(text.into()),
+                Value::Copy(source) => self.0.get(OsStr::new(source)).cloned(),
+                Value::File(_) => own,
+                Value::Removed => None,
+            };
+            self.0.extend(value.map(|value| (name.into(), value)));
         }
-        if let Ok(package) = project.catalog.find(Point::Runner, runner, project.settings()) {
-            package.permissions.launch.env.iter().for_each(|pattern| self.inherit(pattern));
-        }
-        self.configure(project, &format!("dev.afk.runners.{runner}.env"));
+        self.configure(project, &path);
         self
     }
 
-    pub(super) fn add_secrets(&self, project: &Project, runner: &str, secrets: &mut Secrets) {
-        for (name, value) in self.clone().for_agent(project, runner, &[]).0 {
+    /// Enough to find an agent and ask for its version, which needs no credential of the user's.
+    pub fn for_asking(project: &Project, runner: &str) -> Self {
+        let mut environment = Self::inherited(project);
+        environment.configure(project, &format!("dev.afk.runners.{runner}.env"));
+        environment
+    }
+
+    /// Those of a runner's variables that the user has set.
+    pub fn names_for_runner(project: &Project, runner: &Package, name: &str) -> Vec<String> {
+        let all = Self::inherited(project).for_agent(project, runner, name, &[]).0;
+        let set =
+            all.iter().filter(|(_, value)| !value.is_empty()).filter_map(|(name, _)| name.to_str());
+        let patterns = &runner.permissions.launch.env;
+        set.filter(|name| patterns.iter().any(|own| variable_matches(own, name)))
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// Adds those that a workspace or any runner gets, since one issue may meet several.
+    pub(super) fn add_every_secret(project: &Project, secrets: &mut Secrets) {
+        Self::inherited(project).add_secrets(secrets);
+        let runners =
+            project.catalog.packages().filter(|package| package.points.contains(&Point::Runner));
+        let patterns: Vec<&String> =
+            runners.flat_map(|runner| &runner.permissions.launch.env).collect();
+        let is_given = |name: &OsString| {
+            patterns.iter().any(|own| variable_matches(own, &name.to_string_lossy()))
+        };
+        Self(std::env::vars_os().filter(|(name, _)| is_given(name)).collect()).add_secrets(secrets);
+        for path in project
+            .settings()
+            .chosen_paths()
+            .filter(|path| path_matches("dev.afk.runners.*.env", path))
+        {
+            let mut configured = Self::default();
+            configured.configure(project, path);
+            configured.add_secrets(secrets);
+        }
+    }
+
+    pub fn add_secrets(&self, secrets: &mut Secrets) {
+        for (name, value) in &self.0 {
             secrets.add_variable(&name.to_string_lossy(), &value.to_string_lossy());
         }
     }
@@ -114,9 +182,14 @@ impl Environment {
                 None => self.inherit(&name),
             }
         }
-        // Whatever the config or a runner asks for, and under any name.
+        *self = std::mem::take(self).without_forge_secrets(project);
+    }
+
+    /// Whatever the config or a plugin asks for, and under any name.
+    fn without_forge_secrets(mut self, project: &Project) -> Self {
         for secret in project.forge_secrets() {
             self.0.retain(|_, value| !value.to_string_lossy().contains(&secret));
         }
+        self
     }
 }

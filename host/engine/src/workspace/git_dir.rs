@@ -1,9 +1,9 @@
 //! A private git directory that borrows the primary's objects and behaves as the primary does.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Write as _;
 use std::io::Write as _;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use super::Workspace;
 use super::copies::copy_tree;
@@ -113,14 +113,8 @@ impl Workspace<'_> {
     pub(super) fn exclude(&self, paths: &[OsString]) -> Result<()> {
         let mut lines = Vec::new();
         for path in paths {
-            lines.extend(b"\n/");
-            for byte in path.as_bytes() {
-                match byte {
-                    b'\n' => lines.push(b'?'),
-                    b'*' | b'?' | b'[' | b'\\' | b' ' => lines.extend([b'\\', *byte]),
-                    _ => lines.push(*byte),
-                }
-            }
+            lines.push(b'\n');
+            lines.extend(ignore_pattern(path).as_bytes());
         }
         lines.push(b'\n');
         Ok(fs_err::OpenOptions::new()
@@ -129,6 +123,19 @@ impl Workspace<'_> {
             .open(self.path.join(".git/info/exclude"))?
             .write_all(&lines)?)
     }
+}
+
+/// The pattern that matches this one path.
+pub(super) fn ignore_pattern(path: &OsStr) -> OsString {
+    let mut pattern = vec![b'/'];
+    for byte in path.as_bytes() {
+        match byte {
+            b'\n' => pattern.push(b'?'),
+            b'*' | b'?' | b'[' | b'\\' | b' ' => pattern.extend([b'\\', *byte]),
+            _ => pattern.push(*byte),
+        }
+    }
+    OsString::from_vec(pattern)
 }
 
 /// One value under a section header of its own, quoted so that it stays one value.

@@ -4,12 +4,16 @@
 //! <workspaces>/<issue>/<repository name>/   the checkout
 //! <workspaces>/<issue>/.towpath/            its state, and the files that are moved aside for gates
 //! ```
+//!
+//! With a pool, a slot's folder stands in for `<workspaces>/<issue>`.
 
 mod copies;
 mod create;
 mod environment;
 mod git_dir;
 mod integrity;
+mod lend;
+mod pool;
 mod prepare;
 mod retire;
 mod save;
@@ -35,11 +39,12 @@ use crate::key::{key, short_hash};
 use crate::ledger::Work;
 use crate::lock::FileLock;
 use crate::log::Log;
-use crate::secrets::{Mask, Secrets};
+use crate::secrets::Secrets;
 use crate::{Error, ErrorKind, Project, Result, Stop};
 
 pub(crate) struct Workspace<'a> {
     project: &'a Project,
+    id: String,
     refs: IssueRefs,
     /// Holds the checkout and all that goes with it.
     folder: PathBuf,
@@ -66,13 +71,17 @@ pub(crate) struct Purpose<'a> {
 impl<'a> Workspace<'a> {
     /// Takes up an issue's workspace, making it if need be, and mends what a crash left in it.
     /// The caller must hold a lock on the issue, and call [`Self::close`].
+    ///
+    /// `before` hears of the slot's number first, and gives more variables.
     pub fn open(
         project: &'a Project,
         purpose: Purpose<'_>,
         branch: &str,
         stop: &Stop,
+        before: impl FnOnce(u32) -> Result<Vec<(String, String)>>,
     ) -> Result<Self> {
-        let mut workspace = Self::at(project, purpose, stop)?;
+        pool::lease(project, purpose.id, stop)?;
+        let mut workspace = Self::with_variables(project, purpose, stop, before)?;
         if workspace.exists() {
             workspace.recover()?;
         } else {
@@ -100,26 +109,37 @@ impl<'a> Workspace<'a> {
     }
 
     fn at(project: &'a Project, purpose: Purpose<'_>, stop: &Stop) -> Result<Self> {
+        Self::with_variables(project, purpose, stop, |_| Ok(Vec::new()))
+    }
+
+    fn with_variables(
+        project: &'a Project,
+        purpose: Purpose<'_>,
+        stop: &Stop,
+        variables: impl FnOnce(u32) -> Result<Vec<(String, String)>>,
+    ) -> Result<Self> {
         let folder = folder(project, purpose.id);
         let path = checkout(project, purpose.id);
         let state = State::read(&folder)?;
         let slot = take_slot(project, state.set_up_in)?;
         let copies = Copies::find(project)?;
-        let environment = Environment::new(project, &purpose, &path, slot.0);
+        let environment =
+            Environment::new(project, purpose.id, &path, slot.0).with(project, variables(slot.0)?);
+        let mut secrets = secrets_with(project, &copies)?;
+        environment.add_secrets(&mut secrets);
         let shell = Arc::new(Shell {
             folder: path.clone(),
             environment,
+            runner: purpose.runner.to_owned().into(),
             label: label(project, purpose.id),
             time_limit: project.seconds("dev.afk.validation.timeout_s"),
-            log: Log::open(
-                &project.log_file(purpose.id),
-                mask_of(project, purpose.runner, &copies)?,
-            )?,
+            log: Log::open(&project.log_file(purpose.id), secrets.into_mask())?,
             stop: stop.clone(),
         });
         let (refs, work) = (IssueRefs::of(purpose.id), purpose.work);
         Ok(Self {
             project,
+            id: purpose.id.to_owned(),
             refs,
             folder,
             path,
@@ -171,6 +191,11 @@ impl<'a> Workspace<'a> {
         &self.state.branch
     }
 
+    /// For files of ours that the agent reads.
+    pub fn own_folder(&self) -> PathBuf {
+        state::own_folder(&self.folder)
+    }
+
     fn save_state(&self) -> Result<()> {
         self.state.write(&self.folder)
     }
@@ -194,17 +219,17 @@ pub(crate) fn end_processes(project: &Project, id: &str) {
     towpath_supervisor::end_all(&label(project, id));
 }
 
-/// Hides what no text may hold that comes from, or goes to, a workspace.
-pub(crate) fn mask(project: &Project, runner: &str) -> Result<Mask> {
-    mask_of(project, runner, &Copies::find(project)?)
+/// What no text may hold that comes from, or goes to, a workspace.
+pub(crate) fn secrets(project: &Project) -> Result<Secrets> {
+    secrets_with(project, &Copies::find(project)?)
 }
 
-fn mask_of(project: &Project, runner: &str, copies: &Copies) -> Result<Mask> {
+fn secrets_with(project: &Project, copies: &Copies) -> Result<Secrets> {
     let mut secrets = Secrets::default();
     copies.add_secrets(&mut secrets)?;
-    Environment::inherited(project).add_secrets(project, runner, &mut secrets);
+    Environment::add_every_secret(project, &mut secrets);
     project.forge_secrets().for_each(|value| secrets.add_credential(&value));
-    Ok(secrets.into_mask())
+    Ok(secrets)
 }
 
 /// Where an issue's checkout is, or would be.
@@ -219,11 +244,15 @@ pub(crate) fn unmatched_copies(project: &Project) -> Result<Vec<String>> {
 }
 
 fn folder(project: &Project, id: &str) -> PathBuf {
+    pool::leased(project, id).unwrap_or_else(|| folder_outside_pool(project, id))
+}
+
+fn folder_outside_pool(project: &Project, id: &str) -> PathBuf {
     project.workspaces().join(key(id))
 }
 
 fn label(project: &Project, id: &str) -> String {
-    short_hash(folder(project, id).as_os_str().as_encoded_bytes())
+    short_hash(folder_outside_pool(project, id).as_os_str().as_encoded_bytes())
 }
 
 /// The lowest number that no workspace of this user has, or `wanted` if that is free.

@@ -123,7 +123,7 @@ impl Workspace<'_> {
         self.provide(made)
     }
 
-    fn provide(&mut self, mut paths: Vec<OsString>) -> Result<()> {
+    pub(super) fn provide(&mut self, mut paths: Vec<OsString>) -> Result<()> {
         self.status = None;
         paths.retain(|path| !self.state.provided.contains(path));
         self.exclude(&paths)?;

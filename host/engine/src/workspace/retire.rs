@@ -21,7 +21,8 @@ pub(crate) fn retire(case: &mut Case<'_>) -> Result<()> {
     if workspace.exists()
         && let Err(error) = workspace.save_all(is_landed)
     {
-        let kept = workspace.folder.with_extension(format!("kept-{}", nonce()));
+        let kept = super::folder_outside_pool(case.project, case.id())
+            .with_extension(format!("kept-{}", nonce()));
         fs_err::rename(&workspace.folder, &kept)?;
         // It still borrows objects, so its base stays pinned.
         let base = &workspace.work.base;
@@ -80,15 +81,18 @@ impl Workspace<'_> {
         Ok(())
     }
 
-    /// Removes it without saving anything. `and_refs` is an `update-ref` command to go with unpinning the base.
+    /// Removes it, or clears it for the pool, without saving anything. `and_refs` is an `update-ref` command to go with unpinning the base.
     pub fn discard(mut self, and_refs: Option<String>) -> Result<()> {
         if self.folder.exists() {
             self.tear_down()?;
-            self.state.is_disposable = true;
-            self.save_state()?;
-            remove(&self.path)?;
-            remove(&self.folder)?;
+            if !self.keep_warm() {
+                self.state.is_disposable = true;
+                self.save_state()?;
+                remove(&self.path)?;
+                remove(&self.folder)?;
+            }
         }
+        super::pool::release(self.project, &self.id)?;
         let commands: Vec<String> =
             and_refs.into_iter().chain([format!("delete {}", self.refs.base())]).collect();
         self.project.repository().update_refs(&commands)

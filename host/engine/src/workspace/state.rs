@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use towpath_runtime::contract::runner::File;
 
 use crate::{Error, Result};
 
@@ -14,12 +15,16 @@ pub(super) struct State {
     pub branch: String,
     /// Whether it is half made or half removed, and so holds nothing that is not saved.
     pub is_disposable: bool,
+    /// Set in a slot that has been cleared for the next issue: the folders that were kept.
+    pub kept: Option<Vec<OsString>>,
     /// Whether a worker has it. Found set, it means that one died.
     pub is_busy: bool,
     /// The slot in which set-up ran, until teardown has.
     pub set_up_in: Option<u32>,
     /// What `afk.copy` and `afk.setup` put there, and git would otherwise add.
     pub provided: Vec<OsString>,
+    /// What a runner has put there for the round in hand.
+    pub lent: Vec<File>,
     /// While set-up runs, the paths that were modified or untracked before it.
     pub before_setup: Option<Vec<OsString>>,
     /// Paths that git calls modified in a fresh checkout, as it does when line ends were committed wrongly.
@@ -46,7 +51,7 @@ pub(super) fn own_folder(folder: &Path) -> PathBuf {
     folder.join(".towpath")
 }
 
-fn file(folder: &Path) -> PathBuf {
+pub(super) fn file(folder: &Path) -> PathBuf {
     own_folder(folder).join("state-v1.json")
 }
 

@@ -101,6 +101,7 @@ impl Workspace<'_> {
     /// in the index that hide a change, and a last look at an older commit.
     pub fn after_agent(&mut self) -> Result<()> {
         self.status = None;
+        self.take_back_lent()?;
         let git_dir = self.path.join(".git");
         let walk = walkdir::WalkDir::new(&git_dir)
             .max_depth(1)

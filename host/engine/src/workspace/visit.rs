@@ -136,11 +136,15 @@ impl Workspace<'_> {
         let is_cache = |path: &&OsString| {
             let mut folders =
                 Path::new(path).ancestors().filter(|folder| !folder.as_os_str().is_empty());
-            folders.any(|folder| self.path.join(folder).join(CACHE_TAG).exists())
+            folders.any(|folder| self.is_cache(folder))
         };
         let strays =
             status.untracked.iter().chain(status.ignored.iter().filter(|path| !is_cache(path)));
         strays.cloned().collect()
+    }
+
+    pub(super) fn is_cache(&self, folder: &Path) -> bool {
+        self.path.join(folder).join(CACHE_TAG).exists()
     }
 
     /// A path of the status, without the `/` that ends a folder's.

@@ -10,6 +10,18 @@ pub trait Commands: Send + Sync {
     fn run(&self, command: &Command, time_left: Duration) -> Result<Output, Error>;
 }
 
+/// The same for a hook.
+pub trait Hooks: Send + Sync {
+    /// Runs a line in the primary checkout, for `time_left` at most.
+    fn run(
+        &self,
+        line: &str,
+        input: String,
+        env: Vec<(String, String)>,
+        time_left: Duration,
+    ) -> Result<Output, Error>;
+}
+
 /// Whether a variable's name fits a pattern, in which a final `*` matches any rest.
 pub fn variable_matches(pattern: &str, name: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
@@ -36,6 +48,27 @@ impl Host for State {
                 Some(commands) => commands.run(&command, self.time_left()),
                 None => Err(self.deny("run a command in this call, which has no workspace")),
             },
+        }
+    }
+
+    fn run_hook(
+        &mut self,
+        line: String,
+        input: String,
+        env: Vec<(String, String)>,
+    ) -> Result<Output, Error> {
+        let paths = self.package.permissions.process.hooks.iter();
+        let mut items = paths.flat_map(|path| self.configured_lines(path));
+        if !items.any(|item| item.lines().any(|own| own.trim() == line)) {
+            return Err(self.deny(format_args!("run `{line}`")));
+        }
+        // Others, such as PATH, would let the plugin choose what the line runs.
+        if let Some((name, _)) = env.iter().find(|(name, _)| !name.starts_with("RED_AFK_")) {
+            return Err(self.deny(format_args!("set `{name}` for a hook")));
+        }
+        match &self.hooks {
+            Some(hooks) => hooks.run(&line, input, env, self.time_left()),
+            None => Err(self.deny("run a hook in this call")),
         }
     }
 

@@ -15,8 +15,18 @@ use crate::EMBEDDED;
 use crate::busy::watched;
 use crate::ui::Ui;
 
-const POINTS: [&str; 8] =
-    ["gate", "runner", "tracker", "forge", "workflow", "landing", "context", "setup"];
+const POINTS: [&str; 10] = [
+    "gate",
+    "runner",
+    "tracker",
+    "forge",
+    "workflow",
+    "landing",
+    "context",
+    "setup",
+    "tiers",
+    "lifecycle",
+];
 
 #[derive(clap::Subcommand)]
 pub enum AuthorCommand {

@@ -12,6 +12,7 @@ use towpath_runtime::contract::issues::Summary;
 use towpath_runtime::contract::landing::{
     Candidate, Change, Merge, Publication, Situation, Step, Wait,
 };
+use towpath_runtime::contract::lifecycle;
 use towpath_runtime::contract::pulls::PullRequest;
 use towpath_runtime::contract::workflow::{Delay, Event};
 
@@ -40,6 +41,8 @@ struct Landing<'a, 'c> {
     /// As seen just before this step.
     pull: Option<PullRequest>,
     has_published: bool,
+    /// Whether the lifecycle plugins have let it merge.
+    is_cleared: bool,
     /// Held from one `merge` step to the next, which then goes ahead.
     turn: Option<MergeTurn<'c>>,
     /// How many times the forge has said "not yet".
@@ -81,6 +84,7 @@ impl<'c> Coordinator<'c> {
             built: None,
             pull: None,
             has_published: false,
+            is_cleared: false,
             turn: None,
             put_off: 0,
         };
@@ -183,6 +187,9 @@ impl Landing<'_, '_> {
         if !matches!(step, Step::Merge(_)) {
             self.turn = None;
         }
+        if matches!(step, Step::Push | Step::Merge(_) | Step::Enqueue(_) | Step::AutoMerge(_)) {
+            self.ask_for_vetoes()?;
+        }
         match step {
             Step::Gate(merges) => match merges.as_slice() {
                 [Merge { issue, message }] if *issue == id => self.build(message)?,
@@ -205,6 +212,23 @@ impl Landing<'_, '_> {
             }
         }
         Ok(Flow::Again)
+    }
+
+    fn ask_for_vetoes(&mut self) -> Result<()> {
+        let project = self.run.project;
+        if std::mem::replace(&mut self.is_cleared, true)
+            || !project.is_watched(lifecycle::Point::PreMerge)
+        {
+            return Ok(());
+        }
+        let (repository, head) = (project.repository(), self.head.clone());
+        let base = repository.merge_base(&self.tip, &head)?.unwrap_or_else(|| self.tip.clone());
+        let diff = repository
+            .git(&["diff-tree", "--patch", "-M", &base, &head])
+            .printed()?
+            .checked()?
+            .text();
+        self.case.tell(lifecycle::Step::PreMerge(lifecycle::Change { base, head, diff })).map(drop)
     }
 
     fn rest(&mut self, reason: String, for_person: bool) -> Result<Flow> {

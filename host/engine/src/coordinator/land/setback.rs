@@ -46,10 +46,8 @@ impl Landing<'_, '_> {
     }
 
     fn failed(&mut self, checks: &[Check], how: &str) -> Result<Event> {
-        let (forge, mask) = (
-            Forge::required(self.run.project)?,
-            workspace::mask(self.run.project, &self.run.runner)?,
-        );
+        let (forge, mask) =
+            (Forge::required(self.run.project)?, workspace::secrets(self.run.project)?.into_mask());
         let mut judgements = Vec::new();
         for (at, check) in checks.iter().enumerate() {
             let log = if at < MAX_LOGS {

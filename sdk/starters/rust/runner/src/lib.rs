@@ -1,7 +1,9 @@
 //! A runner knows one agent's command line and output. The host starts the agent, with the prompt
 //! on its standard input. The contract is in `.towpath/wit/deps/runner.wit`.
 
-use towpath_sdk::runner::{Channel, Event, Exit, Invocation, Outcome, Request, Runner, Sentinel};
+use towpath_sdk::runner::{
+    Channel, Event, Exit, Invocation, Outcome, Refusal, Request, Runner, Sentinel,
+};
 use towpath_sdk::{Error, Result, settings};
 
 /// The state of one round.
@@ -18,7 +20,7 @@ impl Runner for Plugin {
             let error = Error::invalid("no agent is configured");
             return Err(error.with_hint("set `plugins.my-plugin.argv`"));
         }
-        Ok(Invocation { argv, env: Vec::new() })
+        Ok(Invocation::new(argv))
     }
 
     fn read(&mut self, channel: Channel, line: String) -> Vec<Event> {
@@ -31,12 +33,12 @@ impl Runner for Plugin {
         vec![Event::Text(line)]
     }
 
-    fn finish(&mut self, exit: Exit) -> Outcome {
-        // `Outcome::UsageLimit` and `Outcome::BadLogin` stop the run, and cost no attempt.
-        match exit.failure() {
+    fn finish(&mut self, exit: Exit) -> std::result::Result<Outcome, Refusal> {
+        // A `Refusal`, such as a usage limit or a bad login, costs no attempt.
+        Ok(match exit.failure() {
             Some(failure) => Outcome::Crashed(format!("it {failure}: {}", self.last_line)),
             None => Sentinel::outcome(self.verdict, self.last_line.clone()),
-        }
+        })
     }
 }
 

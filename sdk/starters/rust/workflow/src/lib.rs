@@ -57,6 +57,7 @@ impl Workflow for Plugin {
                 purpose: Purpose::Implement,
                 previous_failure: None,
                 guidance: Vec::new(),
+                escalate: false,
             })],
             Event::RoundEnded(round) => match round.ending {
                 Ending::Finished(Outcome::Done(_)) if round.changed => vec![Action::Gate],
@@ -74,7 +75,7 @@ impl Workflow for Plugin {
             Event::Approved(_) | Event::Requeued(_) | Event::Retaken => {
                 vec![amend(BlockerChange::Clear)]
             }
-            Event::Faulted(cause) => park(&cause),
+            Event::Faulted(cause) | Event::Vetoed(cause) => park(&cause),
             _ => park("it could not land"),
         };
         Ok(Decision { state, actions })

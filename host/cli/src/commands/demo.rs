@@ -17,9 +17,9 @@ use crate::{EMBEDDED, stderr};
 const SNOOP: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/demo-snoop.wasm"));
 
 const FILES: [(&str, &str); 6] = [
-    (".red/config.yaml", include_str!("config.yaml")),
-    ("scripted-agent.sh", include_str!("scripted-agent.sh")),
-    ("test.sh", include_str!("test.sh")),
+    (".red/config.yaml", include_str!("../../../../demo/config.yaml")),
+    ("scripted-agent.sh", include_str!("../../../../demo/scripted-agent.sh")),
+    ("test.sh", include_str!("../../../../demo/test.sh")),
     ("docs/README.md", "Sums for a lock keeper's day book.\n"),
     (".gitignore", ".env\n"),
     (".env", "DEMO_SECRET=not-for-plugins\n"),

@@ -1,26 +1,18 @@
 //! The real Claude Code CLI, against a scripted model.
 
-use std::path::PathBuf;
-
-use crate::support::model::{Conversation, Model, Reply, without_network};
+use super::{equip, install, with_agents, wrap};
+use crate::support::model::{Conversation, Model, Reply};
 use crate::support::process::Running;
-use crate::support::{World, assert_has, assert_lacks, json, tools};
-
-fn installed() -> PathBuf {
-    tools::npm_package("@anthropic-ai/claude-code", "2.1.358").join("node_modules/.bin")
-}
+use crate::support::{World, assert_has, assert_lacks, json};
 
 /// Runs `test` on a small Node project that has one issue, with Claude Code as its agent.
 fn with_claude(script: fn(&Conversation) -> Reply, test: impl FnOnce(&mut World, &Model)) {
-    let bin = installed();
-    without_network(|| {
-        let (mut world, model) = (World::new(), Model::start(script));
+    with_agents(script, |world, model| {
         world.commit(&[
             ("package.json", r#"{ "name": "slug", "scripts": { "test": "node --test" } }"#),
             ("slug.js", "exports.slug = (title) => title.toLowerCase();\n"),
             ("slug.test.js", &node_test("lower case", "Lock", "lock")),
         ]);
-        use_model(&mut world, &bin, &model);
         world.sh("rm -r .red");
         world.towpath(&["setup", "--yes"]).exits(0).says("use Claude Code").says("npm run test");
         world
@@ -32,29 +24,14 @@ fn with_claude(script: fn(&Conversation) -> Reply, test: impl FnOnce(&mut World,
                 "`Top Lock` becomes `top-lock`.",
             ])
             .exits(0);
-        test(&mut world, &model);
+        test(world, model);
     });
-}
-
-fn use_model(world: &mut World, bin: &std::path::Path, model: &Model) {
-    world.put_on_path(bin);
-    world.env.insert("ANTHROPIC_BASE_URL", model.address.clone().into());
-    world.env.insert("ANTHROPIC_API_KEY", "fake-key".into());
-    world.env.insert("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into());
 }
 
 fn node_test(name: &str, title: &str, slug: &str) -> String {
     format!(
         "require('node:test')('{name}', () => require('node:assert').equal(require('./slug').slug('{title}'), '{slug}'));\n"
     )
-}
-
-fn bash(command: &str) -> Reply {
-    Reply::Tool("Bash", json!({ "command": command }))
-}
-
-fn done(words: &str) -> Reply {
-    Reply::Text(format!("{words}\n<promise>DONE</promise>"))
 }
 
 /// Replaces only the first space, and is put right by the failing test's output.
@@ -66,13 +43,13 @@ fn errs_then_corrects(conversation: &Conversation) -> Reply {
             let content = node_test("dashes", "Top Lock Gate", "top-lock-gate");
             Reply::Tool("Write", json!({ "file_path": "dashes.test.js", "content": content }))
         }
-        (false, 1) => bash(
+        (false, 1) => Reply::shell(
             r#"sed -i "s/toLowerCase()/&.replace(' ', '-')/" slug.js && git add -A && git commit -m 'Join words'"#,
         ),
-        (true, 0) => {
-            bash("sed -i s/replace/replaceAll/ slug.js && git commit -am 'Replace every space'")
-        }
-        _ => done("Words are joined."),
+        (true, 0) => Reply::shell(
+            "sed -i s/replace/replaceAll/ slug.js && git commit -am 'Replace every space'",
+        ),
+        _ => Reply::done("Words are joined."),
     }
 }
 
@@ -102,7 +79,7 @@ fn it_edits_fails_a_gate_is_corrected_and_lands_with_the_primary_checkout_untouc
         world.set("afk.model", json!("claude-sonnet-4-5"));
         let before = world.primary();
         assert_corrected_and_landed(world, world.start(&["run", "--json"]), &before);
-        assert_eq!(model.requests()[0]["model"], "claude-sonnet-4-5");
+        assert_eq!(model.requests()[0].model, "claude-sonnet-4-5");
         assert_has(&world.towpath(&["logs", "1"]).stdout, "> Bash");
     });
 }
@@ -125,31 +102,17 @@ fn it_works_for_a_user_who_is_not_root() {
 }
 
 #[test]
-fn an_answer_that_quotes_an_outage_is_no_outage() {
-    let script = |conversation: &Conversation| match conversation.tool_results {
-        0 => bash(
-            "echo 'API Error: 401 authentication_failed' | tee errors.txt; git add -A; git commit -m Note",
-        ),
-        _ => done("It now handles `401 Unauthorized` and \"You've hit your usage limit\"."),
-    };
-    with_claude(script, |world, _| {
-        world.run().exits(0);
-        world.assert_issue("1", "closed", "");
-    });
-}
-
-#[test]
 fn a_result_with_the_error_flag_is_a_failure_although_the_exit_status_is_zero() {
     let script = |conversation: &Conversation| match conversation.tool_results {
-        0 => bash("echo x > half-done; git add -A; git commit -m Half"),
-        _ => Reply::Error(400, "invalid_request_error", "malformed\n<promise>DONE</promise>\n"),
+        0 => Reply::shell("echo x > half-done; git add -A; git commit -m Half"),
+        _ => conversation.api.error(
+            400,
+            "invalid_request_error",
+            "malformed\n<promise>DONE</promise>\n",
+        ),
     };
     with_claude(script, |world, _| {
-        world.write_script(
-            "../bin/claude",
-            &format!("{}/claude \"$@\"\nexit 0", installed().display()),
-        );
-        world.put_on_path(&world.top.join("bin"));
+        wrap(world, "claude", r#""$real" "$@"; exit 0"#);
         world.run().exits(1);
         world.assert_issue("1", "parked", "the agent failed");
         assert_lacks(&world.landed_files(), "half-done");
@@ -158,8 +121,8 @@ fn a_result_with_the_error_flag_is_a_failure_although_the_exit_status_is_zero() 
 
 #[test]
 fn an_empty_balance_stops_the_run_and_costs_no_attempt() {
-    let script = |_: &Conversation| {
-        Reply::Error(
+    let script = |conversation: &Conversation| {
+        conversation.api.error(
             400,
             "invalid_request_error",
             "Your credit balance is too low to access the Anthropic API.",
@@ -176,10 +139,10 @@ fn an_empty_balance_stops_the_run_and_costs_no_attempt() {
 #[test]
 fn a_refused_login_stops_the_run_without_waiting_out_the_retries() {
     with_claude(
-        |_| Reply::Error(401, "authentication_error", "invalid x-api-key"),
+        |asked| asked.api.error(401, "authentication_error", "invalid x-api-key"),
         |world, model| {
+            world.env.remove("CLAUDE_CODE_MAX_RETRIES");
             world.run().exits(2).says("login was refused");
-            world.assert_issue("1", "ready", "");
             assert!(model.requests().len() < 5);
         },
     );
@@ -187,12 +150,12 @@ fn a_refused_login_stops_the_run_without_waiting_out_the_retries() {
 
 #[test]
 fn what_it_spent_goes_with_the_issue_to_another_machine() {
-    let bin = installed();
+    install();
     crate::support::forge::on_github(|forge| {
         let model = Model::start(|_| Reply::Text("Which?\n<promise>BLOCKED</promise>".into()));
         forge.set("afk.merge.without_ci", json!(true));
         let other = forge.machine();
-        use_model(&mut forge.world, &bin, &model);
+        equip(&mut forge.world, &model);
         forge.ready("One");
         let report = forge.towpath(&["run", "--runner", "claude", "--json"]).exits(1).json();
         other.towpath(&["requeue", "1"]).exits(0);

@@ -1,0 +1,100 @@
+//! Which agent does a round, how it starts, and what it costs.
+
+mod pause;
+mod price;
+mod terms;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use towpath_registry::{Package, Point};
+use towpath_runtime::Runner;
+use towpath_runtime::contract::runner::{Description, Invocation, Request, Value};
+
+pub(crate) use self::pause::{pause_for, pauses_in_words};
+pub(crate) use self::price::check_prices;
+pub(crate) use self::terms::{Hold, Terms};
+use crate::workspace::Environment;
+use crate::{Error, Project, Result};
+
+/// A runner that has said how to start its agent.
+pub(crate) struct Agent<'a> {
+    project: &'a Project,
+    package: &'a Package,
+    pub plugin: Runner,
+    pub request: Request,
+    pub description: Description,
+    pub invocation: Invocation,
+}
+
+/// The runner that a user typed, and its name as we spell it.
+pub(crate) fn find_runner<'a>(project: &'a Project, typed: &str) -> Result<(&'a Package, String)> {
+    let package = project.catalog.find(Point::Runner, typed, project.settings())?;
+    Ok((package, package.alias(typed).unwrap_or(package.name_as(Point::Runner)).to_owned()))
+}
+
+impl<'a> Agent<'a> {
+    /// With no model, effort or session.
+    pub fn plain(project: &'a Project, runner: &str) -> Result<Self> {
+        Self::new(project, runner, [None, None], None)
+    }
+
+    pub fn new(
+        project: &'a Project,
+        runner: &str,
+        [model, effort]: [Option<String>; 2],
+        resume: Option<String>,
+    ) -> Result<Self> {
+        let (package, name) = find_runner(project, runner)?;
+        let request = Request {
+            variables: Environment::names_for_runner(project, package, &name),
+            superuser: towpath_supervisor::is_superuser(),
+            name,
+            model,
+            effort,
+            resume,
+        };
+        let mut plugin = project.runtime.runner(package)?;
+        let (description, invocation) = (plugin.describe(&request.name)?, plugin.start(&request)?);
+        Ok(Self { project, package, plugin, request, description, invocation })
+    }
+
+    /// Adds the agent's own variables to `common`, and writes the files that they name in `folder`.
+    pub fn environment(&self, common: Environment, folder: &Path) -> Result<Environment> {
+        let mut changes = self.invocation.env.clone();
+        for variable in &mut changes {
+            if let Value::File(file) = &variable.value {
+                let path = folder.join(format!("runner-{}", file.path.replace('/', "-")));
+                fs_err::write(&path, &file.text)?;
+                variable.value = Value::Fallback(path.to_string_lossy().into_owned());
+            }
+        }
+        Ok(common.for_agent(self.project, self.package, &self.request.name, &changes))
+    }
+
+    /// Fails if the program is not installed.
+    pub fn program(&self) -> Result<PathBuf> {
+        let environment = Environment::for_asking(self.project, &self.request.name);
+        find_program(&self.invocation.argv[0], &environment)
+    }
+}
+
+/// One named by a relative path is the workspace's, and is taken to be there.
+pub(crate) fn find_program(program: &str, environment: &Environment) -> Result<PathBuf> {
+    if program.contains('/') && !program.starts_with('/') {
+        return Ok(program.into());
+    }
+    which::which_in(program, environment.0.get(OsStr::new("PATH")), "/").map_err(|_| {
+        let error = cannot_start(&format!("`{program}` is not installed"));
+        if program.contains(' ') {
+            return error
+                .with_hint("give the program and its arguments as a list: `[sh, agent.sh]`");
+        }
+        error
+    })
+}
+
+pub(crate) fn cannot_start(why: &str) -> Error {
+    Error::environment(format!("the agent cannot start: {why}"))
+        .with_hint("install it, or choose another: `towpath runner list` shows those that are here")
+}

@@ -1,0 +1,126 @@
+//! Codex. It counts tokens only as a turn ends, from the start of the thread, and names neither cost nor model.
+
+use serde_json::Value as Json;
+use towpath_sdk::Result;
+use towpath_sdk::runner::{Invocation, Request, Usage};
+use towpath_streams::{
+    Dialect, Failure, Session, Streamed, Transcript, command, count, since, text,
+};
+
+/// Left alone, it waits for the network for ever.
+const MAX_WAITS: u32 = 5;
+
+#[derive(Default)]
+struct Codex {
+    session: Session,
+    model: Option<String>,
+    waits: u32,
+}
+
+impl Dialect for Codex {
+    const NAME: &str = "Codex";
+    const PROGRAM: &str = "codex";
+    const TESTED: &str = "0.177.3";
+
+    fn login(_name: &str) -> &'static str {
+        "run `codex login`, or set CODEX_API_KEY"
+    }
+
+    fn start(&mut self, request: &Request) -> Result<Invocation> {
+        // For another model it would first pay to have the thread summarised.
+        self.session = Some(Session::resumed_by(request))
+            .filter(|own| own.totals.model == request.model)
+            .unwrap_or_default();
+        self.model.clone_from(&request.model);
+        let effort = request
+            .effort
+            .as_ref()
+            .map(|effort| format!("model_reasoning_effort={}", Json::from(effort.as_str())));
+        let mut invocation = command(
+            &[Self::PROGRAM, "exec", "--json", "--dangerously-bypass-approvals-and-sandbox"],
+            &[("--model", request.model.as_deref()), ("-c", effort.as_deref())],
+        )?;
+        invocation.argv.extend(self.session.id.iter().flat_map(|id| ["resume".into(), id.clone()]));
+        invocation.argv.push("-".into());
+        Ok(invocation)
+    }
+
+    fn event(&mut self, kind: &str, event: &Json, transcript: &mut Transcript) -> bool {
+        match kind {
+            "thread.started" if self.session.id.as_deref() != event["thread_id"].as_str() => {
+                self.session = Session {
+                    id: event["thread_id"].as_str().map(str::to_owned),
+                    ..Session::default()
+                };
+            }
+            "item.started" | "item.completed" => {
+                self.item(&event["item"], kind == "item.completed", transcript)
+            }
+            "turn.completed" => self.concludes(&event["usage"], transcript),
+            "turn.failed" => transcript.failure = Some(failure(text(&event["error"]["message"]))),
+            // It tells of a retry as of a failure.
+            "error" => {
+                let message = text(&event["message"]);
+                transcript.log(message);
+                self.waits += u32::from(message.contains("waiting for network"));
+                if self.waits >= MAX_WAITS {
+                    transcript.give_up(failure(message));
+                }
+            }
+            "thread.started" | "turn.started" | "item.updated" => {}
+            _ => return false,
+        }
+        true
+    }
+}
+
+towpath_sdk::export_runner!(Streamed<Codex>);
+
+impl Codex {
+    fn item(&mut self, item: &Json, is_complete: bool, transcript: &mut Transcript) {
+        self.waits = 0;
+        match (text(&item["type"]), is_complete) {
+            ("agent_message", true) => transcript.say(text(&item["text"])),
+            ("error", true) => transcript.log(text(&item["message"])),
+            (kind @ ("command_execution" | "mcp_tool_call" | "collab_tool_call"), false)
+            | (kind @ "web_search", true) => {
+                transcript.tool(kind, item);
+                transcript.guess_a_request();
+            }
+            ("file_change", true) => {
+                transcript.tool("file_change", &item["changes"][0]);
+                transcript.guess_a_request();
+            }
+            ("agent_message" | "error" | "reasoning" | "todo_list" | "plan", _) => {}
+            (
+                "command_execution" | "mcp_tool_call" | "collab_tool_call" | "web_search"
+                | "file_change",
+                _,
+            ) => {}
+            (kind, _) => {
+                transcript.warn(format!("Codex printed an item of the unknown type `{kind:.60}`"))
+            }
+        }
+    }
+
+    fn concludes(&mut self, usage: &Json, transcript: &mut Transcript) {
+        let totals = Usage {
+            input_tokens: count(&usage["input_tokens"]),
+            cache_read_tokens: count(&usage["cached_input_tokens"]),
+            cache_write_tokens: count(&usage["cache_write_input_tokens"]),
+            output_tokens: count(&usage["output_tokens"]),
+            model: self.model.clone(),
+            ..Usage::default()
+        };
+        (transcript.usage, transcript.is_concluded) = (since(&totals, &self.session.totals), true);
+        transcript.report_usage();
+        self.session.totals = totals;
+        transcript.report_session(self.session.stored());
+    }
+}
+
+/// The status is only in its words, as `unexpected status 401` or `last status: 429`.
+fn failure(message: &str) -> Failure {
+    let after = message.split_once("status").map(|(_, rest)| rest.trim_start_matches([':', ' ']));
+    Failure::new(after.and_then(|rest| rest.get(..3)?.parse().ok()), message)
+}

@@ -1,0 +1,71 @@
+//! Usage limits, as any program can report them.
+
+use crate::support::process::wait_until;
+use crate::support::{World, assert_lacks, json};
+
+#[test]
+fn a_reset_in_a_named_zone_pauses_every_worker_and_ten_issues_then_land_unaided() {
+    let mut world = World::new();
+    world.env.insert("TZ", "America/Los_Angeles".into());
+    let reset = (jiff::Timestamp::now() + jiff::SignedDuration::from_secs(10))
+        .in_tz("Asia/Kathmandu")
+        .unwrap();
+    let lifts_at = reset.timestamp().as_second() - i64::from(reset.second()) + 59;
+    world.agent(&format!(
+        r#"if [ "$(date +%s)" -lt {lifts_at} ]; then echo "You've hit your limit · resets {} (Asia/Kathmandu)"; exit 75; fi
+           put "file-$id" x; finish"#,
+        reset.strftime("%-I:%M%P")
+    ));
+    world.set("afk.max_iterations", json!(1));
+    (1..=10).for_each(|id| world.write(&format!(".red/tickets/{id}.md"), "# Add a file\n"));
+    let ran = world.towpath(&["run", "--workers", "3"]).exits(0).says("this run waits");
+    assert_lacks(&ran.stderr, "tried again");
+    assert_eq!(world.landed_files().matches("file-").count(), 10);
+    assert!(world.starts().split(' ').count() <= 13, "{}", world.starts());
+}
+
+#[test]
+fn with_no_known_reset_the_run_exits_75_and_the_next_one_tries_again() {
+    let world = World::new();
+    world.agent(r#"if [ "$id$round" = 11 ]; then put begun x; echo 'No credit.'; exit 75; fi; put "file-$id" x; finish"#);
+    ["One", "Two"].iter().for_each(|title| world.add(title));
+    world.run().exits(75).says("No credit.");
+    assert_eq!(world.starts(), "1");
+    world.run().exits(0);
+    assert_eq!(world.landed_files(), "README.md begun file-1 file-2");
+}
+
+#[test]
+fn a_waiting_run_holds_no_claim_and_goes_on_when_the_pause_is_lifted_by_hand() {
+    let world = World::new();
+    world.agent(r#"if [ "$round" = 1 ]; then echo 'Try again in 3 hours.'; exit 75; fi; put file x; finish"#);
+    world.add("One");
+    let run = world.start(&["run"]);
+    wait_until("the issue is put back", || {
+        world.towpath(&["status", "--json"]).json()[0]["state"] == "queued"
+    });
+    world.assert_issue("1", "ready", "");
+    world.towpath(&["run", "--dry-run"]).exits(0).says("is paused until");
+    world.towpath(&["runner", "resume", "command"]).exits(0);
+    run.wait().exits(0);
+    world.assert_issue("1", "closed", "");
+}
+
+#[test]
+fn a_reset_that_has_always_just_passed_is_tried_ever_more_slowly() {
+    let world = World::new();
+    world.agent("echo 'Try again in 0s.'; exit 75");
+    world.add("One");
+    world.towpath(&["run", "--until", "12s"]).exits(75);
+    assert!(world.starts().split(' ').count() <= 3, "{}", world.starts());
+}
+
+#[test]
+fn a_bad_login_parks_nothing_on_any_worker() {
+    let world = World::new();
+    world.agent("echo 'Who are you?'; exit 77");
+    (0..5).for_each(|_| world.add("One"));
+    world.towpath(&["run", "--workers", "2"]).exits(2).says("afk.runners.command.env");
+    (1..=5).for_each(|id| world.assert_issue(&id.to_string(), "ready", ""));
+    assert!(world.starts().split(' ').count() <= 2);
+}
