@@ -2,11 +2,14 @@
 
 mod minimax;
 
+use std::collections::VecDeque;
+
 use serde_json::Value as Json;
 use towpath_sdk::Result;
 use towpath_sdk::runner::{Invocation, Request, Reset, Usage, Value, Variable};
 use towpath_streams::{
     Dialect, Failure, Session, Streamed, Transcript, command, count, items, since, text,
+    without_attachments,
 };
 
 /// As root, Claude Code refuses to skip its prompts unless told that it is in a sandbox, which it
@@ -14,9 +17,14 @@ use towpath_streams::{
 const TOOLS_AS_ROOT: &str =
     "Bash,Edit,Write,Read,Glob,Grep,NotebookEdit,WebFetch,WebSearch,Task,Skill";
 
+const MAX_SIDE_MESSAGES: usize = 64;
+
 #[derive(Default)]
 struct Claude {
+    /// As the round found it.
     session: Session,
+    /// The last few messages of subagents. Each comes once for each of its blocks.
+    side_messages: VecDeque<String>,
     /// The class of the API error that the stream last reported, unless the model answered since.
     api_error: String,
     refused_logins: u32,
@@ -52,6 +60,10 @@ impl Dialect for Claude {
         } else {
             fixed.push("--dangerously-skip-permissions");
         }
+        if request.name == minimax::NAME {
+            // The user's own settings may hold a key for Anthropic, and they beat any variable.
+            fixed.extend(["--setting-sources", "project,local"]);
+        }
         let flags = [
             ("--model", request.model.as_deref()),
             ("--effort", request.effort.as_deref()),
@@ -61,7 +73,13 @@ impl Dialect for Claude {
             if request.name == minimax::NAME { minimax::variables(request)? } else { Vec::new() };
         env.push(Variable::new(minimax::KEY, Value::Removed));
         env.push(Variable::new("DISABLE_AUTOUPDATER", Value::Fallback("1".into())));
-        Ok(Invocation { env, ..command(&fixed, &flags)? })
+        // It would send a file from outside the workspace, with no tool call for anyone to see.
+        let reaches_out = |word: &str| word.starts_with(['~', '/', '"']) || word.contains("..");
+        Ok(Invocation {
+            env,
+            prompt: without_attachments(&request.prompt, reaches_out),
+            ..command(&fixed, &flags)?
+        })
     }
 
     fn event(&mut self, kind: &str, event: &Json, transcript: &mut Transcript) -> bool {
@@ -72,7 +90,12 @@ impl Dialect for Claude {
                 transcript.usage.is_estimate = event["apiKeySource"] == "none";
             }
             ("system", "api_retry") => self.retries(event, transcript),
-            ("stream_event", _) => streamed(&event["event"], transcript),
+            ("stream_event", _) if event["parent_tool_use_id"].is_null() => {
+                streamed(&event["event"], transcript)
+            }
+            ("assistant", _) if event["parent_tool_use_id"].is_string() => {
+                self.of_a_subagent(&event["message"], transcript)
+            }
             ("assistant", _) => {
                 (self.api_error, self.refused_logins) = (text(&event["error"]).to_owned(), 0);
                 for block in items(&event["message"]["content"]) {
@@ -89,8 +112,8 @@ impl Dialect for Claude {
             }
             ("result", _) => self.concludes(event, transcript),
             (
-                "system" | "user" | "tool_progress" | "tool_use_summary" | "auth_status"
-                | "keep_alive",
+                "system" | "stream_event" | "user" | "tool_progress" | "tool_use_summary"
+                | "auth_status" | "keep_alive",
                 _,
             ) => {}
             _ => return false,
@@ -102,17 +125,20 @@ impl Dialect for Claude {
 towpath_sdk::export_runner!(Streamed<Claude>);
 
 fn streamed(event: &Json, transcript: &mut Transcript) {
-    let usage = &event["message"]["usage"];
-    let tokens = match text(&event["type"]) {
-        "message_start" => {
-            let inputs = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-            let [fresh, read, written] = inputs.map(|kind| count(&usage[kind]));
-            [fresh, read, written, 0]
+    match text(&event["type"]) {
+        "message_start" => add_input(&event["message"]["usage"], transcript),
+        "message_delta" => {
+            transcript.add_tokens([0, 0, 0, count(&event["usage"]["output_tokens"])]);
+            transcript.report_usage();
         }
-        "message_delta" => [0, 0, 0, count(&event["usage"]["output_tokens"])],
-        _ => return,
-    };
-    transcript.add_tokens(tokens);
+        _ => {}
+    }
+}
+
+fn add_input(usage: &Json, transcript: &mut Transcript) {
+    let inputs = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+    let [fresh, read, written] = inputs.map(|kind| count(&usage[kind]));
+    transcript.add_tokens([fresh, read, written, 0]);
     transcript.report_usage();
 }
 
@@ -121,6 +147,19 @@ fn status(value: &Json) -> Option<u16> {
 }
 
 impl Claude {
+    /// Its requests are not streamed, and what it wrote is counted only at the end.
+    fn of_a_subagent(&mut self, message: &Json, transcript: &mut Transcript) {
+        let id = format!("{:.100}", text(&message["id"]));
+        if !self.side_messages.contains(&id) {
+            self.side_messages.push_front(id);
+            self.side_messages.truncate(MAX_SIDE_MESSAGES);
+            add_input(&message["usage"], transcript);
+        }
+        for block in items(&message["content"]).filter(|block| block["type"] == "tool_use") {
+            transcript.side_tool(text(&block["name"]), &block["input"]);
+        }
+    }
+
     fn retries(&mut self, event: &Json, transcript: &mut Transcript) {
         self.api_error = text(&event["error"]).to_owned();
         transcript.log(format!("the API answered {}; retrying", self.api_error));
@@ -134,9 +173,9 @@ impl Claude {
     fn concludes(&mut self, event: &Json, transcript: &mut Transcript) {
         self.settle_usage(event, transcript);
         transcript.is_concluded = true;
-        transcript.forget_answer();
+        // A background task that ends late gets a turn and a result of its own.
         if event["is_error"] != true && event["subtype"] == "success" {
-            return transcript.add_to_answer(text(&event["result"]));
+            return transcript.add_to_answer(&format!("\n{}", text(&event["result"])));
         }
         let words = [&event["result"], &event["errors"][0], &event["subtype"]]
             .into_iter()
@@ -149,7 +188,7 @@ impl Claude {
     }
 
     /// Its own totals have the requests that the stream does not show.
-    fn settle_usage(&mut self, event: &Json, transcript: &mut Transcript) {
+    fn settle_usage(&self, event: &Json, transcript: &mut Transcript) {
         let models =
             || event["modelUsage"].as_object().into_iter().flat_map(|models| models.values());
         let sum =
@@ -176,8 +215,8 @@ impl Claude {
             transcript.usage = usage;
         }
         transcript.report_usage();
-        self.session = Session { id: event["session_id"].as_str().map(str::to_owned), totals };
-        transcript.report_session(self.session.stored());
+        let session = Session { id: event["session_id"].as_str().map(str::to_owned), totals };
+        transcript.report_session(session.stored());
     }
 }
 

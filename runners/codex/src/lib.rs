@@ -57,14 +57,16 @@ impl Dialect for Codex {
                 self.item(&event["item"], kind == "item.completed", transcript)
             }
             "turn.completed" => self.concludes(&event["usage"], transcript),
-            "turn.failed" => transcript.failure = Some(failure(text(&event["error"]["message"]))),
+            "turn.failed" => {
+                transcript.failure = Some(Failure::of_words(text(&event["error"]["message"])))
+            }
             // It tells of a retry as of a failure.
             "error" => {
                 let message = text(&event["message"]);
                 transcript.log(message);
                 self.waits += u32::from(message.contains("waiting for network"));
                 if self.waits >= MAX_WAITS {
-                    transcript.give_up(failure(message));
+                    transcript.give_up(Failure::of_words(message));
                 }
             }
             "thread.started" | "turn.started" | "item.updated" => {}
@@ -117,10 +119,4 @@ impl Codex {
         self.session.totals = totals;
         transcript.report_session(self.session.stored());
     }
-}
-
-/// The status is only in its words, as `unexpected status 401` or `last status: 429`.
-fn failure(message: &str) -> Failure {
-    let after = message.split_once("status").map(|(_, rest)| rest.trim_start_matches([':', ' ']));
-    Failure::new(after.and_then(|rest| rest.get(..3)?.parse().ok()), message)
 }

@@ -1,9 +1,13 @@
 //! Gemini CLI. It counts tokens only as it ends, and gives an HTTP status as its exit status, modulo 256.
 
 use serde_json::{Value as Json, json};
-use towpath_sdk::runner::{Exit, File, Invocation, Request, Reset, Usage, Value, Variable};
+use towpath_sdk::runner::{
+    Exit, File, Invocation, Request, Reset, Usage, Value, Variable, WallTime,
+};
 use towpath_sdk::{Error, Result};
-use towpath_streams::{Dialect, Failure, Streamed, Transcript, command, count, reset_in, text};
+use towpath_streams::{
+    Dialect, Failure, Streamed, Transcript, command, count, text, without_attachments,
+};
 
 const NO_LOGIN: i32 = 41;
 const STATUSES: [u16; 9] = [400, 401, 403, 404, 429, 500, 502, 503, 504];
@@ -29,6 +33,8 @@ impl Dialect for Gemini {
         let set = |name| Variable::new(name, Value::Fallback("true".into()));
         Ok(Invocation {
             env: ["GEMINI_CLI_TRUST_WORKSPACE", "NO_BROWSER"].map(set).into(),
+            // It takes any word after an `@` for a file to look for, and rewrites the text.
+            prompt: without_attachments(&request.prompt, |word| !word.is_empty()),
             files: request
                 .effort
                 .as_deref()
@@ -75,8 +81,6 @@ impl Dialect for Gemini {
             self.reset = delay
                 .map(|delay| Reset::After((delay / 1000.0).ceil() as u64))
                 .or(self.reset.take());
-        } else if line.trim().starts_with("message: ") {
-            self.reset = reset_in(&format!("{line:.2000}")).or(self.reset.take());
         }
         false
     }
@@ -87,7 +91,16 @@ impl Dialect for Gemini {
             transcript.failure = Some(Failure::new(Some(401), transcript.diagnostics()));
         } else if let Some(failure) = &mut transcript.failure {
             failure.status = STATUSES.into_iter().find(|status| i32::from(status % 256) == code);
-            failure.reset = self.reset.take();
+            // Google's days end at midnight in California.
+            let midnight = WallTime {
+                year: None,
+                date: None,
+                hour: 0,
+                minute: 0,
+                zone: Some("America/Los_Angeles".into()),
+            };
+            let is_daily = failure.message.contains("exhausted your daily quota");
+            failure.reset = self.reset.take().or(is_daily.then_some(Reset::WallTime(midnight)));
         }
     }
 }

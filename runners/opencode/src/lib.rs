@@ -68,6 +68,11 @@ impl Dialect for OpenCode {
             "tool_use" => transcript.tool(text(&part["tool"]), &part["state"]["input"]),
             "step_finish" => {
                 add_step(part, transcript);
+                // It goes on after a conversation that grew too long, and still exits 1.
+                transcript.has_recovered |= transcript
+                    .failure
+                    .take_if(|failure| failure.detail.contains("ContextOverflowError"))
+                    .is_some();
                 transcript.is_concluded = part["reason"] == "stop";
             }
             "error" => transcript.failure = Some(failure(&event["error"])),

@@ -60,6 +60,14 @@ impl Dialect for Pi {
             "message_end" if event["message"]["role"] == "assistant" => {
                 self.message(&event["message"], transcript)
             }
+            // A tool, a summary of the conversation and a warm cache each cost requests of their own.
+            "message_end" if event["message"]["usage"].is_object() => {
+                add_usage(&event["message"]["usage"], transcript)
+            }
+            "compaction_end" => add_usage(&event["result"]["usage"], transcript),
+            "entry_appended" if event["entry"]["type"] == "usage" => {
+                add_usage(&event["entry"]["usage"], transcript)
+            }
             "tool_execution_start" => transcript.tool(text(&event["toolName"]), &event["args"]),
             "agent_settled" => {
                 transcript.is_concluded = self.has_stopped && event["aborted"] != true;
@@ -76,16 +84,9 @@ towpath_sdk::export_runner!(Streamed<Pi>);
 
 impl Pi {
     fn message(&mut self, message: &Json, transcript: &mut Transcript) {
-        let usage = &message["usage"];
-        transcript.add_tokens(
-            ["input", "cacheRead", "cacheWrite", "output"].map(|kind| count(&usage[kind])),
-        );
-        transcript.add_cost(&usage["cost"]["total"]);
-        // It gives the list price under a subscription too, and does not say which it has.
-        transcript.usage.is_estimate = true;
         transcript.usage.model =
             Some(format!("{}/{}", text(&message["provider"]), text(&message["model"])));
-        transcript.report_usage();
+        add_usage(&message["usage"], transcript);
         self.answer = items(&message["content"])
             .filter_map(|block| block["text"].as_str())
             .collect::<Vec<_>>()
@@ -94,12 +95,16 @@ impl Pi {
             transcript.log(&self.answer);
         }
         self.has_stopped = message["stopReason"] == "stop";
-        transcript.failure = (message["stopReason"] == "error").then(|| {
-            let words = text(&message["errorMessage"]);
-            Failure::new(
-                words.split([':', ' ']).next().and_then(|status| status.parse().ok()),
-                words,
-            )
-        });
+        transcript.failure = (message["stopReason"] == "error")
+            .then(|| Failure::of_words(text(&message["errorMessage"])));
     }
+}
+
+fn add_usage(usage: &Json, transcript: &mut Transcript) {
+    transcript
+        .add_tokens(["input", "cacheRead", "cacheWrite", "output"].map(|kind| count(&usage[kind])));
+    transcript.add_cost(&usage["cost"]["total"]);
+    // It gives the list price under a subscription too, and does not say which it has.
+    transcript.usage.is_estimate = true;
+    transcript.report_usage();
 }

@@ -21,6 +21,11 @@ const QUOTA: &[&str] = &[
     "insufficient credit",
     "insufficient balance",
     "upgrade to plus",
+    "out of credits",
+    "out of extra usage",
+    "out of usage",
+    "out of budget",
+    "usagelimiterror",
 ];
 const LOGIN: &[&str] = &[
     "authentication_failed",
@@ -58,6 +63,15 @@ const SERVER: &[&str] = &[
     "fetch failed",
     "stream disconnected",
     "waiting for network",
+    "server error",
+    "at capacity",
+    "unavailable",
+    "\"api_error\"",
+    "network error",
+    "connection closed",
+    "econnreset",
+    "socket hang up",
+    "provider returned error",
     "timed out",
 ];
 
@@ -80,6 +94,16 @@ impl Failure {
         Self { status, message: format!("{:.4000}", message.as_ref()), ..Self::default() }
     }
 
+    /// Of words that may hold the status, as in `401: ...`, `API error (503)` or `last status: 429`.
+    pub fn of_words(message: &str) -> Self {
+        let pattern = regex_lite::Regex::new(r"(?:^|status:? |API error \()([45]\d\d)\b")
+            .expect("the pattern is valid");
+        Self::new(
+            pattern.captures(&format!("{message:.4000}")).and_then(|found| found[1].parse().ok()),
+            message,
+        )
+    }
+
     /// Adds codes or a body.
     #[must_use]
     pub fn with_detail(self, detail: impl AsRef<str>) -> Self {
@@ -96,7 +120,8 @@ impl Failure {
         format!("{} {}", self.message, self.detail).to_lowercase()
     }
 
-    pub(crate) fn judged(self) -> Result<Outcome, Refusal> {
+    /// `was_served` is whether the model has answered in this round, which shows that it exists and that the login holds.
+    pub(crate) fn judged(self, was_served: bool) -> Result<Outcome, Refusal> {
         let text = self.words();
         let has = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
         let limit = || Limit {
@@ -116,12 +141,54 @@ impl Failure {
             _ if self.is_quota() => Err(Refusal::Quota(limit())),
             Some(429) => Err(Refusal::RateLimit(limit())),
             _ if has(LOGIN) => Err(Refusal::BadLogin(self.message)),
-            _ if text.lines().any(is_of_a_model) => Err(Refusal::UnknownModel(self.message)),
+            Some(403 | 404) if was_served => Ok(Outcome::ServerFault(self.message)),
+            _ if !was_served && text.lines().any(is_of_a_model) => {
+                Err(Refusal::UnknownModel(self.message))
+            }
             Some(403) => Err(Refusal::BadLogin(self.message)),
             Some(404) => Err(Refusal::UnknownModel(self.message)),
             _ if has(RATE) => Err(Refusal::RateLimit(limit())),
             _ if has(SERVER) => Ok(Outcome::ServerFault(self.message)),
             _ => Ok(Outcome::Crashed(self.message)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn class(words: &str, was_served: bool) -> String {
+        let judged = format!("{:?}", Failure::of_words(words).judged(was_served));
+        judged.split(['(', ':']).filter(|part| !part.is_empty()).nth(2).unwrap().to_owned()
+    }
+
+    #[test]
+    fn each_services_words_are_put_in_their_class() {
+        for (words, expected) in [
+            ("unexpected status 401 Unauthorized: Incorrect API key provided.", "BadLogin"),
+            ("[API Error: API key not valid.]", "BadLogin"),
+            ("exceeded retry limit, last status: 429 Too Many Requests", "RateLimit"),
+            ("429: Server is temporarily limiting requests (not your usage limit)", "RateLimit"),
+            ("You’ve hit your usage limit. Try again later.", "Quota"),
+            ("Your workspace is out of credits.", "Quota"),
+            ("400 You're out of extra usage.", "Quota"),
+            ("The model `nope` does not exist or you do not have access to it.", "UnknownModel"),
+            ("OpenAI API error (503): {}", "ServerFault"),
+            (r#"{"type":"api_error","message":"Try once more"}"#, "ServerFault"),
+            ("Selected model is at capacity. Please try a different model.", "ServerFault"),
+            ("400: This model's maximum context length is 128000 tokens.", "Crashed"),
+        ] {
+            assert_eq!(class(words, false), expected, "{words}");
+        }
+    }
+
+    #[test]
+    fn once_the_model_has_answered_a_403_or_a_404_is_an_outage() {
+        for (words, at_first) in
+            [("unexpected status 403", "BadLogin"), ("unexpected status 404", "UnknownModel")]
+        {
+            assert_eq!([class(words, false), class(words, true)], [at_first, "ServerFault"]);
         }
     }
 }

@@ -10,7 +10,8 @@ mod transcript;
 
 use serde_json::Value;
 use towpath_sdk::runner::{
-    Channel, Description, Event, Exit, Invocation, Outcome, Refusal, Request, Runner, Usage,
+    self, Channel, Description, Event, Exit, Invocation, Outcome, Refusal, Request, Runner, Usage,
+    Variable,
 };
 use towpath_sdk::{Result, settings};
 
@@ -49,7 +50,12 @@ pub trait Dialect: Default + 'static {
 
 /// The runner for a dialect.
 #[derive(Default)]
-pub struct Streamed<D>(D, Transcript);
+pub struct Streamed<D> {
+    dialect: D,
+    transcript: Transcript,
+    /// The user's keys that the agent does not get.
+    withheld: Vec<String>,
+}
 
 impl<D: Dialect> Runner for Streamed<D> {
     fn describe(name: &str) -> Description {
@@ -62,11 +68,19 @@ impl<D: Dialect> Runner for Streamed<D> {
     }
 
     fn start(&mut self, request: Request) -> Result<Invocation> {
-        self.0.start(&request)
+        let invocation = self.dialect.start(&request)?;
+        let is_removed =
+            |name: &String| invocation.env.contains(&Variable::new(name, runner::Value::Removed));
+        self.withheld = request
+            .variables
+            .into_iter()
+            .filter(|name| name.ends_with("_KEY") && is_removed(name))
+            .collect();
+        Ok(invocation)
     }
 
     fn read(&mut self, channel: Channel, line: String) -> Vec<Event> {
-        let Self(dialect, transcript) = self;
+        let Self { dialect, transcript, .. } = self;
         match channel {
             Channel::Stderr if dialect.diagnostic(&line, transcript) => {}
             Channel::Stderr => transcript.note_diagnostic(line),
@@ -97,8 +111,12 @@ impl<D: Dialect> Runner for Streamed<D> {
     }
 
     fn finish(&mut self, exit: Exit) -> std::result::Result<Outcome, Refusal> {
-        self.0.exited(exit, &mut self.1);
-        self.1.verdict(D::NAME, exit)
+        self.dialect.exited(exit, &mut self.transcript);
+        let mut verdict = self.transcript.verdict(D::NAME, exit);
+        if let (Err(Refusal::BadLogin(words)), false) = (&mut verdict, self.withheld.is_empty()) {
+            *words += &format!(" (it was not given {})", self.withheld.join(", "));
+        }
+        verdict
     }
 }
 
@@ -122,6 +140,20 @@ pub fn command(fixed: &[&str], flags: &[(&str, Option<&str>)]) -> Result<Invocat
     let more: Vec<String> = settings::get(&format!("dev.afk.runners.{}.args", fixed[0]))?;
     let flags = flags.iter().filter_map(|(flag, value)| Some([*flag, (*value)?])).flatten();
     Ok(Invocation::new(fixed.iter().copied().chain(flags).chain(more.iter().map(String::as_str))))
+}
+
+/// Puts `\` before each `@` that the agent would take for a file to attach, given the rest of the word.
+///
+/// Returns nothing if there is none.
+pub fn without_attachments(prompt: &str, is_attachment: impl Fn(&str) -> bool) -> Option<String> {
+    let mut pieces = prompt.split('@');
+    let mut escaped = pieces.next()?.to_owned();
+    for piece in pieces {
+        let word = piece.split(char::is_whitespace).next().unwrap_or_default();
+        escaped.extend([if is_attachment(word) { "\\@" } else { "@" }, piece]);
+    }
+    let note = "\nA backslash was put before some at signs above, so that they attach no file. It is no part of the text.\n";
+    (escaped.len() > prompt.len()).then(|| escaped + note)
 }
 
 /// What a conversation has used since `before`. Totals that have not grown were counted afresh.

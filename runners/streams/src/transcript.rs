@@ -27,6 +27,8 @@ pub struct Transcript {
     pub failure: Option<Failure>,
     /// Whether the agent's closing event has come.
     pub is_concluded: bool,
+    /// Whether its exit status tells only of an error that it has made good.
+    pub has_recovered: bool,
     /// Of all events so far.
     pub(crate) bytes: u64,
     /// The context at the last guess.
@@ -73,6 +75,12 @@ impl Transcript {
 
     /// Notes a tool call by the most telling of its arguments.
     pub fn tool(&mut self, name: &str, input: &Value) {
+        self.forget_answer();
+        self.side_tool(name, input);
+    }
+
+    /// The same for a subagent's, which leaves the answer standing.
+    pub fn side_tool(&mut self, name: &str, input: &Value) {
         let keys = [
             "command",
             "file_path",
@@ -85,7 +93,6 @@ impl Transcript {
             "description",
         ];
         let object = keys.iter().find_map(|key| input[key].as_str()).unwrap_or_default();
-        self.forget_answer();
         self.is_active = true;
         self.events.push(Event::ToolCall(format!(
             "{name} {:.500}",
@@ -160,17 +167,19 @@ impl Transcript {
 
     pub(crate) fn verdict(&mut self, agent: &str, exit: Exit) -> Result<Outcome, Refusal> {
         if let Some(failure) = self.failure.take() {
-            return failure.judged();
+            return failure.judged(self.is_active);
         }
-        let ending =
-            exit.failure().or_else(|| (!self.is_concluded).then(|| "ended with no result".into()));
+        let ending = exit
+            .failure()
+            .filter(|_| !self.has_recovered || exit != Exit::Code(1))
+            .or_else(|| (!self.is_concluded).then(|| "ended with no result".into()));
         if let Some(ending) = ending {
             let words = format!("{agent} {ending}\n{}", self.diagnostics());
             // Once it has begun, standard error may hold what any of its tools wrote.
             return if self.is_active {
                 Ok(Outcome::Crashed(words))
             } else {
-                Failure::new(None, words).judged()
+                Failure::new(None, words).judged(false)
             };
         }
         let sentinel = match self.answer.lines().fold(None, Sentinel::after_line) {

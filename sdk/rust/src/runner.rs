@@ -106,6 +106,7 @@ impl Invocation {
     pub fn new(argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
             argv: argv.into_iter().map(Into::into).collect(),
+            prompt: None,
             env: Vec::new(),
             files: Vec::new(),
         }

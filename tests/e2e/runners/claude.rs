@@ -166,3 +166,30 @@ fn what_it_spent_goes_with_the_issue_to_another_machine() {
         assert_eq!((&there[0]["cost_usd"], &there[0]["rounds"]), (spent, &json!(2)));
     });
 }
+
+#[test]
+fn a_subagent_that_ends_after_the_verdict_is_counted_once_and_leaves_it_standing() {
+    let script = |asked: &Conversation| {
+        let task = json!({ "description": "Look", "prompt": "Look around", "subagent_type": "general-purpose", "run_in_background": true });
+        match (asked.prompts, asked.tool_results) {
+            (0, 0) => Reply::shell("sleep 3"),
+            (0, _) => Reply::Text("Nothing is there.".into()),
+            (1, 0) => Reply::shell("echo x > bad; git add -A; git commit -qm Bad"),
+            (2, 0) => Reply::Tool("Agent", task),
+            (2, 1) => Reply::shell("git mv bad good; git commit -qm Mend"),
+            _ if asked.text.contains("Nothing is there.") => {
+                Reply::Text("That changes nothing.".into())
+            }
+            _ => Reply::done("It is there."),
+        }
+    };
+    with_agents(script, |world, model| {
+        world.add("Add a file");
+        let issue = &world.run().exits(0).json()["issues"][0];
+        assert_has(&world.towpath(&["logs", "1"]).stdout, "That changes nothing.");
+        assert_eq!(
+            [&issue["input_tokens"], &issue["output_tokens"]],
+            <[u64; 2]>::from(model.tokens_served())
+        );
+    });
+}

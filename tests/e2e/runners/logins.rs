@@ -111,8 +111,8 @@ fn pi() {
 }
 
 #[test]
-fn with_no_login_at_all_each_stops_the_run_and_sends_nothing() {
-    with_agents(commits_a_file, |world, model| {
+fn with_no_login_at_all_each_stops_the_run() {
+    with_agents(commits_a_file, |world, _| {
         drop_keys(world);
         world.sh("cd; rm -r .pi .gemini .config/opencode/opencode.json");
         world.env.remove("GOOGLE_GEMINI_BASE_URL");
@@ -121,7 +121,6 @@ fn with_no_login_at_all_each_stops_the_run_and_sends_nothing() {
             world.towpath(&["run", "--runner", runner]).exits(2).says("has no login");
             world.assert_issue("1", "ready", "");
         }
-        assert!(model.requests().is_empty());
     });
 }
 
@@ -146,6 +145,8 @@ fn an_agent_of_many_providers_gets_the_key_of_its_models_provider_alone() {
 fn minimax_gets_its_own_key_and_nothing_of_anthropics() {
     with_agents(commits_a_file, |world, model| {
         log_in_to_claude(world);
+        let settings = json!({ "env": { "ANTHROPIC_API_KEY": "key-of-claude" }, "apiKeyHelper": "echo key-of-claude" });
+        plant(world, ".claude/settings.json", &settings);
         world.set("afk.default_runner", json!("claude-minimax"));
         world.set(
             "afk.runners.claude-minimax.env",

@@ -1,8 +1,10 @@
 //! Real agents whose output is damaged on its way, and whose files and sessions are in the way or gone.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::{AGENTS, commits_a_file, never_passes, with_agents, wrap};
 use crate::support::model::{Conversation, Reply};
-use crate::support::{assert_has, json};
+use crate::support::{assert_has, assert_lacks, json};
 
 #[test]
 fn a_stray_line_and_an_unknown_event_are_told_of_and_change_no_verdict() {
@@ -49,6 +51,65 @@ fn a_last_word_that_is_too_long_to_read_is_no_success() {
                 .exits(1)
                 .says("is over `limits.agent_line_bytes`");
             world.assert_issue(&id.to_string(), "parked", "");
+        }
+    });
+}
+
+#[test]
+fn a_verdict_does_not_stand_once_a_later_message_could_not_be_read() {
+    with_agents(commits_a_file, |world, _| {
+        world.set("limits.agent_line_bytes", json!(50_000));
+        for (id, line) in
+            [("1", r#"{"type":"item.completed","item":{"te"#.to_owned()), ("2", "x".repeat(50_001))]
+        {
+            wrap(world, "codex", &format!(r#""$real" "$@" | sed '/"turn.completed"/i {line}'"#));
+            world.add("Add a file");
+            world.towpath(&["run", "--runner", "codex"]).exits(1);
+            world.assert_issue(id, "parked", "without saying DONE");
+        }
+    });
+}
+
+#[test]
+fn an_issues_text_attaches_no_file_and_is_not_rewritten() {
+    with_agents(commits_a_file, |world, model| {
+        world.write("../home/diary", "not-for-the-model");
+        world.commit(&[("latest_test.js", "")]);
+        let body = format!("Use @test here. See @~/diary and @{}/diary too.", world.home.display());
+        for (runner, ..) in AGENTS {
+            world.towpath(&["issue", "add", "Add a file", "--body", &body]).exits(0);
+            world.towpath(&["run", "--runner", runner]).exits(0);
+            let sent = model.requests().pop().unwrap();
+            assert_lacks(&sent.body.to_string(), "not-for-the-model");
+            assert_has(&sent.text.replace('\\', ""), &body);
+        }
+    });
+}
+
+#[test]
+fn a_conversation_that_outgrows_its_context_lands_with_its_summary_counted() {
+    static ASKED: AtomicUsize = AtomicUsize::new(0);
+    let script = |asked: &Conversation| match ASKED.fetch_add(1, Ordering::SeqCst) {
+        0..4 => Reply::shell(
+            r#"echo x > "file-$RED_AFK_ISSUE"; git add -A; git commit -qm Work; seq 9000 | xargs -n 20"#,
+        ),
+        4 => asked.api.error(
+            400,
+            "context_length_exceeded",
+            "This model's maximum context length is 128000 tokens.",
+        ),
+        _ => Reply::done("It is there."),
+    };
+    with_agents(script, |world, model| {
+        for runner in ["opencode", "pi"] {
+            ASKED.store(0, Ordering::SeqCst);
+            world.add("Add a file");
+            world.towpath(&["run", "--runner", runner]).exits(0);
+            assert!(ASKED.load(Ordering::SeqCst) > 6);
+            assert_eq!(
+                world.towpath(&["report", "--json"]).json()["total"]["input_tokens"],
+                model.tokens_served().0
+            );
         }
     });
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use towpath_registry::{Package, Point};
 use towpath_runtime::Runner;
+use towpath_runtime::contract::rounds::Route;
 use towpath_runtime::contract::runner::{Description, Invocation, Request, Value};
 
 pub(crate) use self::pause::{pause_for, pauses_in_words};
@@ -34,15 +35,25 @@ pub(crate) fn find_runner<'a>(project: &'a Project, typed: &str) -> Result<(&'a 
 }
 
 impl<'a> Agent<'a> {
-    /// With no model, effort or session.
+    /// With no round in view.
     pub fn plain(project: &'a Project, runner: &str) -> Result<Self> {
-        Self::new(project, runner, [None, None], None)
+        Self::new(project, runner, None, String::new(), None)
     }
 
-    pub fn new(
+    pub fn for_round(
+        project: &'a Project,
+        route: &Route,
+        prompt: String,
+        resume: Option<String>,
+    ) -> Result<Self> {
+        Self::new(project, &route.runner, Some(route), prompt, resume)
+    }
+
+    fn new(
         project: &'a Project,
         runner: &str,
-        [model, effort]: [Option<String>; 2],
+        route: Option<&Route>,
+        prompt: String,
         resume: Option<String>,
     ) -> Result<Self> {
         let (package, name) = find_runner(project, runner)?;
@@ -50,13 +61,19 @@ impl<'a> Agent<'a> {
             variables: Environment::names_for_runner(project, package, &name),
             superuser: towpath_supervisor::is_superuser(),
             name,
-            model,
-            effort,
+            prompt,
+            model: route.and_then(|route| route.model.clone()),
+            effort: route.and_then(|route| route.effort.clone()),
             resume,
         };
         let mut plugin = project.runtime.runner(package)?;
         let (description, invocation) = (plugin.describe(&request.name)?, plugin.start(&request)?);
         Ok(Self { project, package, plugin, request, description, invocation })
+    }
+
+    /// What the agent is given to read.
+    pub fn prompt(&self) -> &str {
+        self.invocation.prompt.as_ref().unwrap_or(&self.request.prompt)
     }
 
     /// Adds the agent's own variables to `common`, and writes the files that they name in `folder`.

@@ -115,7 +115,7 @@ impl Coordinator<'_> {
             Some(Hold::Cap(cap)) => self.halt(cap.stops_the_run()),
             Some(Hold::Paused(pauses)) => self.halt(
                 Error::new(ErrorKind::UsageLimit, pauses_in_words(&pauses))
-                    .with_hint("no attempt was charged; run again when it has lifted, or pass `--fallback-runner`"),
+                    .with_hint("no attempt was charged; run again when it has lifted, pass `--fallback-runner`, or to wait out rate limits set `afk.rate_limit_pause_s`"),
             ),
             Some(Hold::Deadline) => tracing::warn!("{}", Hold::Deadline.defers()),
             None => {}

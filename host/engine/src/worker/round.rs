@@ -15,7 +15,7 @@ use crate::agent::{Agent, Hold, pause_for, pauses_in_words};
 use crate::gates::Gates;
 use crate::ledger::Session;
 use crate::spend::{self, Cap};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const MAX_ACCOUNT_CHARS: usize = 8000;
 
@@ -116,13 +116,14 @@ impl Worker<'_> {
         // A round that is cut short leaves a conversation whose totals nobody knows.
         let session = self.case.record.session.take();
         let resume = session.filter(|session| follows_up && session.runner == route.runner);
-        let choice = [route.model.clone(), route.effort.clone()];
+        // A setting that the runner refuses would fail every issue of this tier.
         let mut agent =
-            Agent::new(project, &route.runner, choice, resume.map(|session| session.text))?;
+            Agent::for_round(project, route, prompt, resume.map(|session| session.text))
+                .map_err(|error| Error { kind: ErrorKind::Usage, ..error })?;
         let environment = agent.environment(shell.environment(), &self.workspace.own_folder())?;
         let launch = Launch {
             env: environment.0,
-            input: prompt.clone().into_bytes(),
+            input: agent.prompt().into(),
             silence: Some(project.seconds("dev.afk.silence_max_s")),
             time: Some(time_left),
             ..shell.launch(&agent.invocation.argv)
@@ -140,7 +141,7 @@ impl Worker<'_> {
             }
         }
         let number = self.case.ledger.start_round(self.case.id(), self.terms.run, route)?;
-        fs_err::write(project.prompt_file(self.case.id()), shell.log.mask.apply(&prompt))?;
+        fs_err::write(project.prompt_file(self.case.id()), shell.log.mask.apply(agent.prompt()))?;
 
         let started = Instant::now();
         let heard = Attendance::new(&self.case, &shell.log, &mut agent, number).attend(&launch);
