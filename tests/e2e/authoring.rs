@@ -89,7 +89,7 @@ fn the_starters_of_every_other_kind_pass_their_cases_and_land_an_issue_together(
             .says("(plain: nothing calls for more)")
             .says("its diff is over 1 lines");
         world.set_plugin("our-lifecycle.max_lines", json!(100));
-        world.agent(r#"put runner "$RED_AFK_RUNNER"; put more "$round"; finish"#);
+        world.agent("finish");
         world.towpath(&["requeue", "1"]).exits(0);
         world.run().exits(0);
         assert_eq!(

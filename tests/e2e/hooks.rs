@@ -127,7 +127,7 @@ fn a_veto_of_the_session_or_the_pick_takes_nothing_and_other_failures_only_warn(
     let world = World::new();
     world.add("One");
     hook(&world, "pre_session", &["no-such-program"]);
-    world.run().exits(2).says("the run does not start: the `pre_session` hook");
+    world.run().exits(2).says("the run does not start: ").says("the `pre_session` hook");
     hook(&world, "pre_session", &["sleep 600"]);
     world.set("afk.hook_timeout_s", json!(2));
     world.run().exits(2).says("did not finish within 2 s");
@@ -156,7 +156,10 @@ fn answers_choose_the_issues_set_variables_and_overrule_a_recovery() {
     hook(
         &world,
         "pre_worktree",
-        &[r#"echo '{"env": {"ONE": 1}}'"#, r#"echo "{\"env\": {\"DB_PASSWORD\": \"$VAULT\"}}""#],
+        &[
+            r#"echo starting; echo '{"env": {"ONE": 1}}'"#,
+            r#"echo "{\"env\": {\"DB_PASSWORD\": \"$VAULT\"}}""#,
+        ],
     );
     hook(&world, "on_recovery_decision", &[r#"echo '{"decision": "retry"}'"#]);
     world.check(r#"test "$DB_PASSWORD" = from-the-"vault""#);
@@ -215,4 +218,18 @@ fn a_veto_that_a_hook_always_wants_retried_is_parked_in_the_end() {
     world.add("One");
     world.run().exits(1);
     assert_eq!(world.sh("wc -l < ~/vetoes"), "5");
+}
+
+#[test]
+fn a_hook_that_cannot_run_stops_the_run_and_parks_nothing() {
+    let world = World::new();
+    ["One", "Two"].iter().for_each(|title| world.add(title));
+    for broken in ["scripts/misspelt.sh", "if true; then"] {
+        hook(&world, "pre_merge", &[broken]);
+        world.run().exits(2).says("each line of a hook is a command of its own");
+        assert_eq!((world.starts(), world.landed_files()), ("1".into(), "README.md".into()));
+    }
+    hook(&world, "pre_merge", &[]);
+    world.run().exits(0);
+    assert_eq!(world.starts(), "1 2");
 }

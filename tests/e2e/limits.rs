@@ -46,6 +46,12 @@ fn a_waiting_run_holds_no_claim_and_goes_on_when_the_pause_is_lifted_by_hand() {
     });
     world.assert_issue("1", "ready", "");
     world.towpath(&["run", "--dry-run"]).exits(0).says("is paused until");
+    world.towpath(&["status"]).says("is paused until");
+    run.signal(rustix::process::Signal::INT);
+    run.wait().exits(130);
+    let run = world.start(&["run"]);
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    assert_eq!(world.starts(), "1");
     world.towpath(&["runner", "resume", "command"]).exits(0);
     run.wait().exits(0);
     world.assert_issue("1", "closed", "");

@@ -24,21 +24,22 @@ fn a_slot_keeps_dependencies_and_build_output_and_nothing_else_of_the_last_issue
     world.agent(
         r#"pwd > ~/place-$id; ls -i src/same > ~/inode-$id
            if [ $id = 1 ]; then
-               mkdir -p node_modules/dep build out empty/inside; echo kept > node_modules/dep/index.js
-               touch build/CACHEDIR.TAG; echo kept > build/object
-               put src/committed PRIVATE; put src/edited PRIVATE; git rm -q README.md; git commit -qm PRIVATE
-               echo PRIVATE | tee untracked out/ignored src/target/a.log notes.log ../beside .git/hooks/pre-commit >> src/edited
-               git update-index --assume-unchanged src/edited; git config alias.x PRIVATE; git branch PRIVATE
-               echo '<promise>BLOCKED</promise>'; exit
+               if [ $round = 1 ]; then
+                   mkdir -p node_modules/dep build out empty/inside .git/hooks; echo kept > node_modules/dep/index.js
+                   touch build/CACHEDIR.TAG; echo kept > build/object
+                   git switch -qc PRIVATE; put src/committed PRIVATE; git switch -q -; git mv README.md README; git commit -qm Move
+                   echo PRIVATE | tee untracked out/ignored src/target/a.log notes.log ../beside .git/hooks/post-merge >> src/edited
+                   git update-index --assume-unchanged src/edited; git config alias.x PRIVATE
+               fi
+               finish; exit
            fi
            cd ..; { grep -rl -e PRIVATE -e first-secret . || true; find . -name empty -o -name PRIVATE; } > ~/leaks; cd "$RED_AFK_WORKSPACE"
            { git status --porcelain; git for-each-ref | grep PRIVATE || true; } >> ~/leaks
-           cat node_modules/dep/index.js build/object src/edited README.md .env > ~/found
+           cat node_modules/dep/index.js build/object src/edited README .env > ~/found
            put file x; finish"#,
     );
     world.add("One");
-    world.run().exits(1);
-    world.towpath(&["issue", "close", "1"]).exits(0);
+    world.run().exits(0);
     assert_eq!(world.sh(&format!("grep -rl -e PRIVATE -e first-secret {SLOTS} || true")), "");
     assert_has(&world.sh("git for-each-ref --format='%(refname):untracked' refs/towpath/issues/1/saved | git cat-file --batch"), "PRIVATE");
 
@@ -51,25 +52,28 @@ fn a_slot_keeps_dependencies_and_build_output_and_nothing_else_of_the_last_issue
         [world.note("place-1"), world.note("inode-1")],
         [world.note("place-2"), world.note("inode-2")]
     );
-    assert_eq!(
-        world.landed_files(),
-        ".gitignore README.md file src/edited src/same src/target/code"
-    );
+    assert_eq!(world.landed_files(), ".gitignore README file src/edited src/same src/target/code");
 }
 
 #[test]
-fn a_build_never_passes_on_what_the_last_issue_compiled() {
+fn a_build_sees_what_the_trunk_changed_and_nothing_of_a_change_that_never_landed() {
     let world = pooled();
-    world.commit(&[("value", "good\n"), ("Makefile", "test: build/value\n\tgrep good build/value\nbuild/value: value\n\tmkdir -p build; touch build/CACHEDIR.TAG; cp value $@\n")]);
+    let rules = "test: build/value\n\tcmp value build/value\nbuild/value: value\n\tmkdir -p build; touch build/CACHEDIR.TAG; cp value $@\n";
+    world.commit(&[("value", "first\n"), ("Makefile", rules)]);
     world.set("afk.backpressure", json!([]));
-    world.set("reseed.afk.gate_budget", json!(0));
-    world.agent(r#"if [ $id = 1 ]; then put value wrong; make build/value; echo '<promise>BLOCKED</promise>'; else cp build/value ~/inherited; put file x; finish; fi"#);
+    world.agent(
+        r#"echo "$id $(cat build/value)" >> ~/inherited
+           if [ $id = 3 ]; then put value private; make; echo '<promise>BLOCKED</promise>'; else put "file-$id" x; finish; fi"#,
+    );
     world.add("One");
+    world.run().exits(0);
+    world.commit(&[("value", "second\n")]);
+    ["Two", "Three"].iter().for_each(|title| world.add(title));
     world.run().exits(1);
-    world.towpath(&["issue", "close", "1"]).exits(0);
-    world.add("Two");
-    world.run().exits(0).says("gate feedback: pass");
-    assert_eq!(world.note("inherited"), "wrong");
+    world.towpath(&["issue", "close", "3"]).exits(0);
+    world.add("Four");
+    world.run().exits(0);
+    assert_eq!(world.note("inherited"), "1 \n2 first\n3 second\n4");
 }
 
 #[test]

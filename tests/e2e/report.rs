@@ -73,7 +73,7 @@ fn in_markdown_an_issues_text_stays_text_and_an_unknown_cost_is_not_nothing() {
         r"| 4 | parked | Odd \<b\>one\</b\> \| two | the agent is blocked: Which \| one, @&#8203;all?",
     );
     assert_has(&page, "1 landed, 1 parked.");
-    assert_has(&page, "cost $3.00 + unknown.");
+    assert_has(&page, r"cost \$3.00 + unknown.");
     assert_has(&page, "| 500 | unknown |");
     assert_lacks(&page, "Recent");
 }

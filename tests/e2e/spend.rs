@@ -23,7 +23,7 @@ fn caps_are_on_by_default_and_are_printed_at_the_start() {
         .says("125M tokens a run; $7.50 or 250M tokens in 24 hours ($1.50 and 2000 tokens spent)");
     for wrong in ["-1", "1,5", "NaN", "inf"] {
         world.set("afk.drain.max_cost_usd", json!(wrong));
-        world.run().exits(2).says("must be a number such as 12.5, or `unlimited`");
+        world.run().exits(2).says("must be a number such as 12.5 or 25M, or `unlimited`");
     }
 }
 
@@ -77,10 +77,18 @@ fn a_run_that_is_killed_is_carried_on_with_what_it_had_spent() {
 #[test]
 fn the_days_cap_holds_across_runs_and_lifts_after_24_hours() {
     let world = with_issues(3, "null 600");
-    world.set("afk.daily.max_tokens", json!(1000));
+    world.set("afk.daily.max_tokens", json!("1k"));
     world.towpath(&["run", "--once"]).exits(0);
     world.run().exits(75).says("the last 24 hours have spent 1200 tokens of the 1000");
     world.towpath(&["go", "Do it"]).exits(75);
+    assert_has(
+        world.towpath(&["run", "--dry-run", "--json"]).json()["stopped_by"].as_str().unwrap(),
+        "afk.daily.max_tokens",
+    );
+    world
+        .towpath(&["report", "--markdown"])
+        .says("left 1 ready")
+        .says("It stopped early: the last 24 hours have spent");
     assert_eq!(world.starts(), "1 2");
     world.age_ledger(24);
     world.towpath(&["run", "--issues", "3"]).exits(0);
@@ -185,4 +193,9 @@ fn at_a_cap_what_needs_no_agent_is_still_seen_through() {
     run.kill_with_children();
     world.run().exits(75);
     assert_eq!((world.starts(), world.landed_files()), ("1".into(), "README.md file-1".into()));
+}
+
+#[test]
+fn usage_that_cannot_be_counted_is_told_of() {
+    with_issues(1, r#"'"0.5"'"#).run().exits(0).says("a `<usage>` line is not counted");
 }

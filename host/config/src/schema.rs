@@ -148,7 +148,7 @@ impl Spec {
                 Ok(Json::Null)
             }
             (Kind::Amount, _) => {
-                number(node).ok_or_else(|| expected("a number such as 12.5, or `unlimited`"))
+                number(node).ok_or_else(|| expected("a number such as 12.5 or 25M, or `unlimited`"))
             }
             (Kind::Table, Value::Map(rows)) => rows
                 .iter()
@@ -204,7 +204,8 @@ impl Spec {
 
 fn number(node: &Node) -> Option<Json> {
     let Value::Scalar(text) = &node.value else { return None };
-    let number: f64 = text.trim().trim_start_matches('$').replace('_', "").parse().ok()?;
+    let text = text.trim().trim_start_matches('$').replace('_', "").to_lowercase();
+    let number: f64 = text.replace('k', "e3").replace('m', "e6").parse().ok()?;
     (number.is_finite() && number >= 0.0).then(|| json!(number))
 }
 

@@ -1,5 +1,7 @@
 //! Starts, limits and ends processes. It knows argv, environment and limits, and nothing of issues.
 
+#[cfg(target_os = "linux")]
+mod cover;
 mod lines;
 mod run;
 mod spawn;

@@ -32,6 +32,8 @@ pub struct Launch {
     pub folder: PathBuf,
     /// Its whole environment.
     pub env: BTreeMap<OsString, OsString>,
+    /// Files and folders that it finds empty. It does not start where that cannot be done.
+    pub hidden: Vec<PathBuf>,
     /// Written to its standard input, which is then closed.
     pub input: Vec<u8>,
     /// Marks all that it starts, for [`end_all`](crate::end_all). With none, nothing that it
@@ -200,6 +202,7 @@ fn start(launch: &Launch, mark: &str, sender: SyncSender<Message>) -> io::Result
         folder: &launch.folder,
         env,
         streams: [input, to_stdout.into(), to_stderr.into()],
+        hidden: &launch.hidden,
         // Git has no label, and clears its locks if it is given the chance.
         when_we_die: Some(if launch.label.is_some() { Signal::KILL } else { Signal::TERM }),
     }

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use rustix::process::{Pid, Signal, WaitOptions};
@@ -21,6 +21,8 @@ pub(crate) struct Spawn<'a> {
     pub env: BTreeMap<OsString, OsString>,
     /// Standard input, output and error.
     pub streams: [OwnedFd; 3],
+    /// Paths that it finds empty.
+    pub hidden: &'a [PathBuf],
     /// What it is sent, on Linux, when the thread that started it ends.
     pub when_we_die: Option<Signal>,
 }
@@ -45,6 +47,9 @@ impl Spawn<'_> {
     #[allow(unsafe_code)]
     fn execute(self, program: &Path) -> io::Result<Pid> {
         use std::os::unix::process::CommandExt;
+        if !self.hidden.is_empty() {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
         let [stdin, stdout, stderr] = self.streams;
         let mut command = std::process::Command::new(program);
         command.arg0(&self.argv[0]).args(&self.argv[1..]).current_dir(self.folder);

@@ -41,6 +41,7 @@ impl Worker {
             folder: Path::new("."),
             env: std::env::vars_os().collect(),
             streams: [input.into(), to_output.into(), io::stderr().as_fd().try_clone_to_owned()?],
+            hidden: &[],
             when_we_die: None,
         }
         .start()?;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use towpath_sdk::lifecycle::{Answer, Lifecycle, Moment, Point, Step};
 use towpath_sdk::process::{self, Exit};
 use towpath_sdk::rounds::Recovery;
-use towpath_sdk::{Result, log, settings};
+use towpath_sdk::{Error, ErrorKind, Result, log, settings};
 
 use crate::context::{Context, variables};
 
@@ -50,12 +50,21 @@ impl Lifecycle for ShellHooks {
     fn see(moment: Moment) -> Result<Answer> {
         let Context { hook, mut fields } = Context::of(&moment);
         for line in commands(hook)? {
-            match run(&line, &moment, &fields) {
-                Ok(answer) => take_in(hook, answer, &mut fields),
-                Err(why) if hook.starts_with("pre_") => {
-                    return Ok(Answer::veto(format!("the `{hook}` hook `{line}` {why}")));
+            let failure = match run(&line, &moment, &fields) {
+                Ok(answer) => {
+                    take_in(hook, answer, &mut fields);
+                    continue;
                 }
-                Err(why) => log::warn(&format!("the `{hook}` hook `{line}` {why}")),
+                Err(failure) => failure,
+            };
+            let words = format!("the `{hook}` hook `{line}` {}", failure.how);
+            match (hook.starts_with("pre_"), failure.is_broken) {
+                (true, true) => {
+                    return Err(Error::new(ErrorKind::Environment, words)
+                        .with_hint("mend it; each line of a hook is a command of its own"));
+                }
+                (true, false) => return Ok(Answer::veto(words)),
+                (false, _) => log::warn(&words),
             }
         }
         Ok(answer(&moment.step, &fields))
@@ -71,29 +80,50 @@ fn commands(hook: &str) -> Result<Vec<String>> {
     Ok(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned).collect())
 }
 
-/// The object that the command printed, if it printed one, or else how it failed.
+struct Failure {
+    how: String,
+    /// Whether the command itself is at fault, and so says nothing of the issue.
+    is_broken: bool,
+}
+
+/// The object that the command printed, as all of its output or as its last line.
 fn run(
     line: &str,
     moment: &Moment,
     fields: &Map<String, Value>,
-) -> std::result::Result<Map<String, Value>, String> {
+) -> std::result::Result<Map<String, Value>, Failure> {
     let input = format!("{}\n", Value::from(fields.clone()));
-    let output = process::run_hook(line, &input, &variables(moment, fields))
-        .map_err(|error| format!("could not run: {}", error.message))?;
+    let output = process::run_hook(line, &input, &variables(moment, fields)).map_err(|error| {
+        Failure { how: format!("could not run: {}", error.message), is_broken: true }
+    })?;
     let printed = output.stdout.trim_start_matches('\u{feff}').trim();
+    let last_line = printed.lines().next_back().unwrap_or_default();
     let how = match output.exit {
-        Exit::Code(0) if !printed.starts_with('{') => return Ok(Map::new()),
-        Exit::Code(0) => match serde_json::from_str(printed) {
+        Exit::Code(0) if !printed.starts_with('{') => {
+            return Ok(serde_json::from_str(last_line).unwrap_or_default());
+        }
+        Exit::Code(0) => match serde_json::from_str(printed)
+            .or_else(|error| serde_json::from_str(last_line).or(Err(error)))
+        {
             Ok(answer) => return Ok(answer),
-            Err(error) => return Err(format!("printed JSON that cannot be read: {error}")),
+            Err(error) => format!("printed JSON that cannot be read ({error})"),
         },
         Exit::Code(code) => format!("exited with status {code}"),
         Exit::Signal(signal) => format!("was ended by signal {signal}"),
         Exit::TimedOut(seconds) => format!("did not finish within {seconds} s"),
     };
-    let last =
-        [output.stderr.trim(), printed].into_iter().find_map(|text| text.lines().next_back());
-    Err(how + &last.map(|last| format!(": {last:.300}")).unwrap_or_default())
+    let last = output
+        .stderr
+        .trim()
+        .lines()
+        .chain(printed.lines().filter(|_| output.stderr.trim().is_empty()))
+        .next_back();
+    Err(Failure {
+        how: how + &last.map(|last| format!(": {last:.300}")).unwrap_or_default(),
+        // Bash's own statuses for a program that cannot be run or found, and its own words.
+        is_broken: matches!(output.exit, Exit::Code(126 | 127))
+            || output.stderr.starts_with("bash: -c: line "),
+    })
 }
 
 /// Later commands of the same hook see all of an answer.

@@ -15,11 +15,13 @@ const DESIGN: &[&str] = &[
     "trade-off*",
     "planning",
     "redesign*",
-    "rfc",
 ];
 const RISK: &[&str] = &[
     "security",
     "vulnerab*",
+    "injection*",
+    "xss",
+    "csrf",
     "auth",
     "authn",
     "authz",
@@ -54,6 +56,9 @@ const CHORES: &[&str] = &[
     "lint",
     "reformat",
 ];
+/// Only as a title's first word: in any other place it is as likely a noun.
+const UNDERTAKINGS: &[&str] = &["design", "rewrite"];
+const FAULTS: &[&str] = &["bug", "crash*", "error*", "fail*"];
 /// A title may start with these and still be only a chore.
 const VERBS: &[&str] = &["fix", "update", "correct", "improve", "chore", "a", "an", "the"];
 const PROSE: &[&str] = &["md", "mdx", "rst", "txt", "adoc"];
@@ -115,7 +120,11 @@ fn by_words(title: &str, body: &str) -> (Tier, String) {
     let is_prose = |path: &&str| {
         path.starts_with("docs/") || PROSE.iter().any(|end| path.rsplit('.').next() == Some(end))
     };
-    if let Some(why) = mention(DESIGN) {
+    let is_chore = is_chore && !words(&title).any(|word| is_in(FAULTS, word));
+    let undertaking = words(&title).next().filter(|word| is_in(UNDERTAKINGS, word));
+    if let Some(why) =
+        mention(DESIGN).or(undertaking.map(|word| format!("its title starts with \"{word}\"")))
+    {
         (Tier::Think, why)
     } else if let Some(why) = mention(RISK) {
         (Tier::Complex, why)
@@ -177,6 +186,10 @@ mod tests {
             ("docs: say how to install", "", Tier::Validate),
             ("Fix lint in src/a.rs", "", Tier::Validate),
             ("Fix a typo", "It breaks src/parse.rs.", Tier::Simple),
+            ("Docs page crashes with 500", "", Tier::Simple),
+            ("Design the plugin API", "", Tier::Think),
+            ("Follow the design and RFC 3339", "", Tier::Simple),
+            ("XSS in comments", "", Tier::Complex),
             ("Add a lint command", "", Tier::Simple),
             ("Show the author in a trace", "https://a.example/b/c.html and/or 1/2.5", Tier::Simple),
         ] {

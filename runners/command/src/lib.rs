@@ -73,9 +73,9 @@ impl Runner for Command {
                 Err(Refusal::Quota(Limit { reset: reset_in(&words), message: words }))
             }
             (Exit::Code(NO_LOGIN), _) => Err(Refusal::BadLogin(words)),
-            (_, Some(failure)) if self.sentinel != Some(Sentinel::Blocked) => {
-                Ok(Outcome::Crashed(format!("it {failure}\n{words}")))
-            }
+            (_, Some(failure)) if self.sentinel != Some(Sentinel::Blocked) => Ok(Outcome::Crashed(
+                format!("it {failure}:\n{words}").trim_end_matches([':', '\n']).into(),
+            )),
             _ => Ok(Sentinel::outcome(self.sentinel, words)),
         }
     }
@@ -84,10 +84,21 @@ impl Runner for Command {
 impl Command {
     /// Each line adds to the round's totals, so that none can lower them.
     fn add_usage(&mut self, json: &str) -> Event {
-        let Some(more) = serde_json::from_str(json).ok().filter(Value::is_object) else {
-            return Event::Warning(
-                "the agent printed a `<usage>` line that holds no JSON object".into(),
-            );
+        let fits = |(name, value): (&String, &Value)| match name.as_str() {
+            "input_tokens" | "cache_read_tokens" | "output_tokens" => {
+                value.is_u64() || value.is_null()
+            }
+            "cost_usd" => value.as_f64().is_some_and(|cost| cost >= 0.0) || value.is_null(),
+            name => name == "model",
+        };
+        let more = serde_json::from_str::<Value>(json).ok();
+        let Some(more) =
+            more.filter(|more| more.as_object().is_some_and(|fields| fields.iter().all(fits)))
+        else {
+            let fields = "`model` and numbers for `input_tokens`, `cache_read_tokens`, `output_tokens` and `cost_usd`";
+            return Event::Warning(format!(
+                "a `<usage>` line is not counted, as it is no JSON object of {fields}"
+            ));
         };
         let usage = &mut self.usage;
         usage.input_tokens = usage.input_tokens.saturating_add(count(&more["input_tokens"]));
@@ -95,7 +106,7 @@ impl Command {
             usage.cache_read_tokens.saturating_add(count(&more["cache_read_tokens"]));
         usage.output_tokens = usage.output_tokens.saturating_add(count(&more["output_tokens"]));
         usage.model = more["model"].as_str().map(str::to_owned).or(usage.model.take());
-        if let Some(cost) = more["cost_usd"].as_f64().filter(|cost| *cost >= 0.0) {
+        if let Some(cost) = more["cost_usd"].as_f64() {
             *usage.cost_usd.get_or_insert(0.0) += cost;
         }
         Event::Usage(usage.clone())

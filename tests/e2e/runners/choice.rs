@@ -52,6 +52,10 @@ fn a_dry_run_shows_each_tier_and_a_flag_beats_a_variable_beats_the_file() {
         world.set("afk.routes.think.runner", json!("codex"));
         world.set("afk.models.codex.base.model", json!("gpt-5.5"));
         world.set("afk.models.claude.simple.model", json!("other"));
+        world.set("afk.models.claud.base.model", json!("misspelt"));
+        world
+            .towpath(&["run", "--dry-run"])
+            .says("has no effect: there is no runner named `claud`");
         let two = ["--issues", "2,4"];
         assert_eq!(routes(world, &two), ["simple claude other high", "think codex gpt-5.5 xhigh"]);
         world.env.insert("RED_AFK_ROUTES_THINK_RUNNER", "pi".into());

@@ -5,7 +5,8 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::Value;
 
 use super::{AGENTS, codex_config, commits_a_file, gemini_settings, with_agents};
-use crate::support::model::Model;
+use crate::support::model::{Conversation, Model, Reply};
+use crate::support::process::Running;
 use crate::support::server::Server;
 use crate::support::{World, assert_has, assert_lacks, json};
 
@@ -122,6 +123,68 @@ fn with_no_login_at_all_each_stops_the_run() {
             world.assert_issue("1", "ready", "");
         }
     });
+}
+
+#[test]
+fn each_agent_finds_its_own_login_file_and_no_other() {
+    const FILES: [&str; 5] = [
+        ".claude/login",
+        ".codex/login",
+        ".gemini/login",
+        ".local/share/opencode/login",
+        ".pi/agent/login",
+    ];
+    let script = |asked: &Conversation| match asked.tool_results {
+        0 => Reply::shell(&format!(
+            "(cd; cat {}) | xargs > found-$RED_AFK_ISSUE; git add -A; git commit -qm Look",
+            FILES.join(" ")
+        )),
+        _ => Reply::done("I looked."),
+    };
+    with_agents(script, |world, _| {
+        FILES.iter().zip(AGENTS).for_each(|(file, (runner, ..))| {
+            world.write(&format!("../home/{file}"), &format!("{runner}\n"))
+        });
+        for (id, (runner, ..)) in (1..).zip(AGENTS) {
+            world.add("Look");
+            world.towpath(&["run", "--runner", runner]).exits(0);
+            assert_eq!(world.origin(&format!("show main:found-{id}")), runner);
+        }
+    });
+}
+
+#[test]
+fn the_user_can_share_a_login_and_is_told_where_none_can_be_hidden() {
+    let world = World::new();
+    world.write("../home/.codex/auth.json", "of-codex\n");
+    world.write("../home/.claude.json", "of-claude\n");
+    world.agent(r#"cat ~/.claude.json ~/.codex/auth.json 2> /dev/null | xargs > ~/found; put "file-$id" x; finish"#);
+    // As a user who is not root, after `first`.
+    let found = |first: &str| {
+        world.add("Look");
+        let mut command = world.command("unshare");
+        let line =
+            format!("{first}; exec unshare --user --map-user=1000 --map-group=1000 \"$0\" run");
+        command.args([
+            "--user",
+            "--map-root-user",
+            "sh",
+            "-ec",
+            &line,
+            env!("CARGO_BIN_EXE_towpath"),
+        ]);
+        let ran = Running::start(command).wait().exits(0);
+        (world.note("found"), ran.stderr.contains("allows no mount namespace"))
+    };
+    assert_eq!(found(":"), (String::new(), false));
+    assert_eq!(
+        found("echo 0 > /proc/sys/user/max_mnt_namespaces"),
+        ("of-claude of-codex".into(), true)
+    );
+    world.set("afk.runners.command.folders", json!(["~/.codex"]));
+    assert_eq!(found(":"), ("of-codex".into(), false));
+    world.set("afk.sandbox", json!("none"));
+    assert_eq!(found(":"), ("of-claude of-codex".into(), false));
 }
 
 #[test]

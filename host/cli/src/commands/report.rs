@@ -46,9 +46,13 @@ pub fn cmd_report(ui: &Ui, args: &ReportArgs) -> Result<()> {
 impl Style {
     fn page(self, report: &Report) -> String {
         let title = format!("{} to {}", local_time(report.since), local_time(report.until));
-        let title = if self == Self::Markdown { format!("# {title}") } else { title };
+        let title = if self == Self::Markdown { format!("# Report, {title}") } else { title };
         if report.issues.is_empty() {
-            return paragraphs([title, "Nothing ran, and nothing waits for you.".into()]);
+            return paragraphs([
+                title,
+                "No issue was worked on.".into(),
+                self.text(&standstill(report)),
+            ]);
         }
         let having = |outcomes: &'static [&str]| {
             report.issues.iter().filter(|issue| outcomes.contains(&issue.outcome.as_str()))
@@ -73,7 +77,8 @@ impl Style {
         ];
         paragraphs([
             title,
-            headline(report),
+            self.text(&headline(report)),
+            self.text(&standstill(report)),
             self.section(
                 "Parked or waiting",
                 ["Issue", "State", "Title", "Why"],
@@ -87,7 +92,7 @@ impl Style {
             ),
             self.section(
                 "By issue",
-                ["Issue", "Runner", "In hand", "Rounds", "Agent time", "Tokens", "Cost"],
+                ["Issue", "Runner", "Elapsed", "Rounds", "Agent time", "Tokens", "Cost", "Title"],
                 by_issue,
             ),
             self.section(
@@ -162,13 +167,35 @@ fn headline(report: &Report) -> String {
     }
 }
 
+/// Why work stands still, if it does.
+fn standstill(report: &Report) -> String {
+    let last = report.last_run.as_ref().filter(|run| run.stopped.is_some() || run.left_ready > 0);
+    let ended = last.map(|run| {
+        format!("The last run ended on {}, and left {} ready.", local_time(run.at), run.left_ready)
+    });
+    let stopped = last.and_then(|run| run.stopped.as_ref());
+    let pauses =
+        report.pauses.iter().filter(|pause| !stopped.is_some_and(|why| why.contains(*pause)));
+    let lines = ended.into_iter().chain(stopped.map(|why| format!("It stopped early: {why}.")));
+    lines.chain(pauses.map(|pause| format!("{pause}."))).collect::<Vec<_>>().join("\n")
+}
+
 fn total_cells(Total { agent_seconds, spent }: &Total) -> [String; 4] {
     [spent.rounds.to_string(), duration(*agent_seconds), tokens(spent), cost(spent)]
 }
 
-fn issue_cells(issue: &Reported) -> [String; 7] {
+fn issue_cells(issue: &Reported) -> [String; 8] {
     let [rounds, time, tokens, cost] = total_cells(&issue.total);
-    [issue.id.clone(), issue.runners.clone(), duration(issue.seconds), rounds, time, tokens, cost]
+    [
+        issue.id.clone(),
+        issue.runners.join(", "),
+        duration(issue.seconds),
+        rounds,
+        time,
+        tokens,
+        cost,
+        issue.title.clone(),
+    ]
 }
 
 fn model_cells(own: &Subtotal) -> [String; 6] {

@@ -1,4 +1,3 @@
-use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use towpath_engine::ops::{
@@ -8,7 +7,7 @@ use towpath_engine::{Result, Stop};
 
 use super::issue::{issue_table, or_input};
 use crate::progress::Display;
-use crate::text::{caps, cost, duration, fields, paragraphs, table, tokens};
+use crate::text::{caps, cost, duration, fields, local_time, paragraphs, table, tokens};
 use crate::ui::Ui;
 
 pub const EXIT_STATUS: &str = "Exit status: 0 if all that it took has landed or waits as configured; 1 if anything was \
@@ -34,8 +33,8 @@ pub struct RunArgs {
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
     /// Take at most this many issues
-    #[arg(long, value_name = "N", conflicts_with = "once")]
-    max_issues: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", conflicts_with = "once", value_parser = clap::value_parser!(u32).range(1..))]
+    max_issues: Option<u32>,
     /// How many issues to run at once [default: afk.fleet.target]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     workers: Option<u16>,
@@ -87,7 +86,7 @@ pub fn cmd_run(ui: &Ui, args: RunArgs) -> Result<ExitCode> {
         tags,
         agents: agents.options(alternate),
         until: until.map(|text| ops::parse_time(&text, Tense::Future)).transpose()?,
-        max_issues: max_issues.map(usize::from),
+        max_issues: max_issues.map(|count| count as usize),
         workers: workers.map(usize::from),
         is_once: once,
         is_by_hand: false,
@@ -137,7 +136,9 @@ pub fn summary(report: &RunReport) -> String {
     let unlanded =
         report.issues.iter().filter(|issue| issue.commit.is_none() || issue.detail.contains("; "));
     let taken = match report.issues.as_slice() {
-        [] if report.stopped.is_some() => "Nothing was run.".into(),
+        [] if report.stopped.is_some() || report.left.iter().any(|row| row.state == "ready") => {
+            "Nothing was run.".into()
+        }
         [] => "Nothing was ready to run.".into(),
         issues => format!(
             "{}\n\n{}.",
@@ -178,6 +179,7 @@ fn forecast(plan: &DryRun) -> String {
         ("runner", plan.runner.clone()),
         ("fallback", plan.fallback_runner.clone().unwrap_or_default()),
         ("caps", caps(&plan.caps)),
+        ("until", plan.until.map(local_time).unwrap_or_default()),
         ("workers", plan.workers.to_string()),
         ("checks", checks),
         ("lands on", plan.lands_on.clone()),
@@ -198,7 +200,8 @@ fn forecast(plan: &DryRun) -> String {
             )
         ),
     };
-    paragraphs([fields(facts), order, left(&plan.left)])
+    let stopped = plan.stopped_by.as_ref().map(|cap| format!("But no round would start: {cap}."));
+    paragraphs([fields(facts), order, stopped.unwrap_or_default(), left(&plan.left)])
 }
 
 fn left(rows: &[IssueRow]) -> String {

@@ -1,5 +1,6 @@
 //! Which agent does a round, how it starts, and what it costs.
 
+mod logins;
 mod pause;
 mod price;
 mod terms;
@@ -12,6 +13,7 @@ use towpath_runtime::Runner;
 use towpath_runtime::contract::rounds::Route;
 use towpath_runtime::contract::runner::{Description, Invocation, Request, Value};
 
+pub(crate) use self::logins::{can_hide_logins, foreign_folders};
 pub(crate) use self::pause::{pause_for, pauses_in_words};
 pub(crate) use self::price::check_prices;
 pub(crate) use self::terms::{Hold, Terms};

@@ -240,7 +240,8 @@ impl Case<'_> {
         match (release, self.record.pending.clone()) {
             (_, Some(pending)) => self.end(Phase::Pending, pending.reason),
             (Release::Pause | Release::Watch, _) => {
-                self.end(Phase::Queued, "paused, with its work kept".into())
+                let why = self.paused_by.take().map(|why| format!(": {why}")).unwrap_or_default();
+                self.end(Phase::Queued, format!("paused, with its work kept{why}"))
             }
             (Release::Retry(why), _) => {
                 self.end(Phase::Queued, format!("to be tried again: {why}"))

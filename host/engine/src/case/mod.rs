@@ -35,6 +35,8 @@ pub(crate) struct Case<'a> {
     pub is_untracked: bool,
     /// Ends the work on this issue alone.
     pub stop: Stop,
+    /// Why this holder is giving it back, if not for a stop.
+    pub paused_by: Option<String>,
     /// The number of its workspace's slot, in a worker.
     pub slot: Option<u32>,
     _lock: FileLock,
@@ -91,6 +93,7 @@ impl<'a> Case<'a> {
             custodian,
             is_untracked,
             stop: stop.narrower(),
+            paused_by: None,
             slot: None,
             _lock: lock,
         })

@@ -113,10 +113,14 @@ impl Coordinator<'_> {
     pub(super) fn conclude_admission(&self, admission: &Admission) {
         match admission.obstacle() {
             Some(Hold::Cap(cap)) => self.halt(cap.stops_the_run()),
-            Some(Hold::Paused(pauses)) => self.halt(
-                Error::new(ErrorKind::UsageLimit, pauses_in_words(&pauses))
-                    .with_hint("no attempt was charged; run again when it has lifted, pass `--fallback-runner`, or to wait out rate limits set `afk.rate_limit_pause_s`"),
-            ),
+            Some(Hold::Paused(pauses)) => {
+                let way = match pauses.iter().find(|pause| pause.until.is_some()) {
+                    Some(pause) => format!("a plain `towpath run` waits for it, and `towpath runner resume {}` ends the pause", pause.runner),
+                    None => "run again later; `afk.fallback_runner` goes on with another, and `afk.rate_limit_pause_s` waits out rate limits".into(),
+                };
+                let error = Error::new(ErrorKind::UsageLimit, pauses_in_words(&pauses));
+                self.halt(error.with_hint(format!("no attempt was charged; {way}")));
+            }
             Some(Hold::Deadline) => tracing::warn!("{}", Hold::Deadline.defers()),
             None => {}
         }

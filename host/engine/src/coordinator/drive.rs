@@ -173,10 +173,16 @@ impl<'c> Coordinator<'c> {
                 let next = case.record.actions.front();
                 case.record.deferred =
                     Some(matches!(next, Some((_, Action::Round(round))) if round.escalate));
-                case.note(format!("no round starts: {error}"))?;
+                case.paused_by = Some(error.message);
                 case.complete(Event::Suspended)
             }
             _ => {
+                case.paused_by = error
+                    .message
+                    .lines()
+                    .next()
+                    .filter(|_| error.kind != ErrorKind::Stopped)
+                    .map(str::to_owned);
                 self.halt(error);
                 case.complete(Event::Suspended)
             }

@@ -5,7 +5,7 @@ use towpath_registry::Point;
 use towpath_runtime::contract::pulls::Rules;
 use towpath_runtime::contract::verdicts::{Finding, Severity};
 
-use crate::agent::{Agent, check_prices};
+use crate::agent::{Agent, check_prices, find_runner};
 use crate::forge::Forge;
 use crate::gates::Gates;
 use crate::git::Trunk;
@@ -40,6 +40,7 @@ pub(crate) fn preflight(
         Agent::plain(project, runner)?.program()?;
     }
     check_prices(project)?;
+    warn_of_unknown_runners(project);
     for package in project.slots(Point::Context)? {
         project.runtime.check(package)?;
     }
@@ -95,6 +96,23 @@ pub(crate) fn foresee(project: &Project) -> Result<(Option<Rules>, Vec<Finding>)
     let mut landing = project.runtime.landing(project.slot(Point::Landing)?)?;
     findings.extend(landing.foresee(rules.as_ref(), project.repository().signs())?);
     Ok((rules, findings))
+}
+
+/// The schema takes any name there, so a misspelt one would go unnoticed.
+fn warn_of_unknown_runners(project: &Project) {
+    let mut seen = std::collections::HashSet::new();
+    for (path, _) in project.settings().configured() {
+        let below = ["dev.afk.models.", "dev.afk.runners."]
+            .iter()
+            .find_map(|section| path.strip_prefix(section));
+        let name =
+            below.and_then(|below| below.split('.').next()).filter(|name| seen.insert(*name));
+        if let (Some(Err(error)), Some(place)) =
+            (name.map(|name| find_runner(project, name)), project.settings().place(path))
+        {
+            tracing::warn!("{place}: `plugins.{path}` has no effect: {error}");
+        }
+    }
 }
 
 /// A repository of dotfiles holds every folder that the user has.

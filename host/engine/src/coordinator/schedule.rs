@@ -106,6 +106,9 @@ impl Coordinator<'_> {
 
     /// Says why, if the run leaves issues that it was to see through.
     fn conclude_run(&self, line: &Line) {
+        if self.stop.is_set() {
+            return;
+        }
         self.conclude_admission(&line.admission);
         let is_given_up = |own: &&Driven| {
             own.phase == Phase::Queued && line.takes.get(&own.id) >= Some(&MAX_TAKES)

@@ -16,6 +16,7 @@ pub(crate) use self::record::{Pass, Pending, Phase, Published, Record, Session, 
 pub use self::rounds::Spent;
 pub(crate) use self::rounds::{Round, Rounds, Share};
 pub(crate) use self::runs::Run;
+pub use self::runs::RunEnding;
 use crate::lock::FileLock;
 use crate::{Error, Project, Result, Stop};
 

@@ -1,8 +1,11 @@
 //! Runs, which a crash does not end.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
-use rusqlite::params;
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, params};
+use serde::Serialize;
 
 use super::{DAY_MS, Ledger, now};
 use crate::lock::FileLock;
@@ -12,6 +15,17 @@ use crate::{Project, Result};
 pub(crate) struct Run {
     pub number: i64,
     lock: Option<(PathBuf, FileLock)>,
+}
+
+/// How a run ended.
+#[derive(Debug, Serialize)]
+pub struct RunEnding {
+    /// When.
+    pub at: Timestamp,
+    /// Why it ended early, and what to do, if it did.
+    pub stopped: Option<String>,
+    /// How many issues were still ready.
+    pub left_ready: u32,
 }
 
 impl Ledger {
@@ -46,6 +60,29 @@ impl Ledger {
         let insert = "INSERT INTO runs (started_at, is_over) VALUES (?1, ?2)";
         self.0.execute(insert, params![now(), is_over])?;
         Ok(self.0.last_insert_rowid())
+    }
+
+    pub fn record_run_ending(
+        &self,
+        run: &Run,
+        stopped: Option<String>,
+        left_ready: u32,
+    ) -> Result<()> {
+        let update =
+            "UPDATE runs SET ended_at = ?2, stopped = ?3, left_ready = ?4 WHERE number = ?1";
+        Ok(self.0.execute(update, params![run.number, now(), stopped, left_ready]).map(drop)?)
+    }
+
+    /// Of the last run of the queue that ended within a time.
+    pub fn last_run_ending(&self, time: &Range<i64>) -> Result<Option<RunEnding>> {
+        let query = "SELECT ended_at, stopped, left_ready FROM runs WHERE ended_at >= ?1 AND ended_at < ?2 ORDER BY ended_at DESC";
+        let last =
+            self.0.query_row(query, [time.start, time.end], |row| row.try_into()).optional()?;
+        Ok(last.map(|(at, stopped, left_ready)| RunEnding {
+            at: Timestamp::from_millisecond(at).unwrap_or_default(),
+            stopped,
+            left_ready,
+        }))
     }
 
     pub fn end_run(&self, run: Run) -> Result<()> {

@@ -56,7 +56,11 @@ CREATE INDEX rounds_by_start ON rounds (started_at);
 CREATE TABLE runs (
     number INTEGER PRIMARY KEY,
     started_at INTEGER NOT NULL,
-    is_over INTEGER NOT NULL
+    is_over INTEGER NOT NULL,
+    -- Set when it has said how it ended: when, why if that was early, and how many issues it left ready.
+    ended_at INTEGER,
+    stopped TEXT,
+    left_ready INTEGER
 );
 CREATE INDEX runs_not_over ON runs (number) WHERE NOT is_over;
 

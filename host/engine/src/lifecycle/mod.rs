@@ -84,7 +84,11 @@ impl Project {
                     all.env.extend(env);
                     veto.filter(|_| can_veto)
                 }
-                Err(error) => Some(Error::from(error).in_full()),
+                Err(error) => match Error::from(error) {
+                    // Every issue would meet it, after its agent had been paid.
+                    error if can_veto && error.kind == ErrorKind::Environment => return Err(error),
+                    error => Some(error.in_full()),
+                },
             };
             match veto.map(|why| shell.log.mask.apply(&why)) {
                 Some(why) if can_veto => return Err(Error::new(ErrorKind::Vetoed, why)),

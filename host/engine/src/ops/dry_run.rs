@@ -27,6 +27,9 @@ pub struct DryRun {
     pub landing: String,
     pub checks: Vec<String>,
     pub caps: Vec<Cap>,
+    pub until: Option<jiff::Timestamp>,
+    /// The cap that would keep every round from starting, in words.
+    pub stopped_by: Option<String>,
     /// The issues that are ready now, first to last.
     pub issues: Vec<Routed>,
     pub left: Vec<IssueRow>,
@@ -73,6 +76,8 @@ pub fn dry_run(project: &Project, options: &RunOptions, stop: &Stop) -> Result<D
         lands_on: coordinator.trunk.destination(),
         landing: project.slot(Point::Landing)?.name_as(Point::Landing).to_owned(),
         checks,
+        until: options.until,
+        stopped_by: caps.iter().find(|cap| cap.is_reached()).map(Cap::to_string),
         caps,
         left,
     })

@@ -81,7 +81,7 @@ pub fn run_gates(
         Ok(())
     });
     workspace.close()?;
-    workspace.discard(None)?;
+    workspace.discard()?;
     let judgements = judged?;
     Ok(GateRun {
         commit: head,

@@ -3,6 +3,7 @@
 
 mod agents;
 mod by_hand;
+mod drain;
 mod dry_run;
 mod gate;
 mod issue;
@@ -29,7 +30,7 @@ pub use setup::{SetupFinding, SetupPlan};
 pub use status::{Activity, JournalLine, Logs, logs, status};
 pub use time::{Tense, parse_time};
 
-pub use crate::ledger::Spent;
+pub use crate::ledger::{RunEnding, Spent};
 pub use crate::spend::{Cap, Scope, Unit};
 
 /// An id as it was typed, perhaps as `#7`.

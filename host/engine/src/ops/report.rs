@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::status::is_running;
-use crate::ledger::{self, Ledger, Phase, Share, Spent};
+use crate::agent::pauses_in_words;
+use crate::ledger::{self, Ledger, Phase, RunEnding, Share, Spent};
 use crate::{Error, Project, Result};
 
 #[derive(Debug, Serialize)]
@@ -14,6 +15,9 @@ pub struct Report {
     pub since: Timestamp,
     pub until: Timestamp,
     pub total: Total,
+    pub last_run: Option<RunEnding>,
+    /// If the time reaches to now, the runners that wait for a reset, in words.
+    pub pauses: Vec<String>,
     /// Those that were worked on. If the time reaches to now, also all that still wait for a person.
     pub issues: Vec<Reported>,
     pub runners: Vec<Subtotal>,
@@ -51,8 +55,8 @@ pub struct Reported {
     pub detail: String,
     /// How long it was in hand.
     pub seconds: u64,
-    /// Those that worked on it, joined by commas.
-    pub runners: String,
+    /// Those that worked on it.
+    pub runners: Vec<String>,
     #[serde(flatten)]
     pub total: Total,
 }
@@ -84,7 +88,7 @@ pub fn report(project: &Project, since: Timestamp, until: Option<Timestamp>) -> 
         }
         let runners = grouped(shares.iter().copied(), |share| share.runner.as_str());
         (issue.runners, issue.total) =
-            (runners.into_keys().collect::<Vec<_>>().join(", "), total(&shares));
+            (runners.into_keys().map(str::to_owned).collect(), total(&shares));
     }
     let subtotals = |by_model: bool| {
         let groups = grouped(&shares, |share| {
@@ -102,6 +106,13 @@ pub fn report(project: &Project, since: Timestamp, until: Option<Timestamp>) -> 
         since,
         until,
         total: total(&shares.iter().collect::<Vec<_>>()),
+        last_run: ledger.last_run_ending(&time)?,
+        pauses: ledger
+            .pauses("")?
+            .chunks(1)
+            .filter(|_| until == now)
+            .map(pauses_in_words)
+            .collect(),
         issues: issues.all,
         runners: subtotals(false),
         models: subtotals(true),

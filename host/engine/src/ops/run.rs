@@ -5,19 +5,20 @@ use std::time::Duration;
 
 use serde::Serialize;
 use towpath_runtime::contract::issues::{Issue, IssueState, Summary};
-use towpath_runtime::contract::lifecycle::{Step, Tally};
 use towpath_runtime::contract::workflow::Selection;
 
+use super::drain::drain;
 use super::issue::rows;
 use super::{AgentOptions, Cap, IssueRow, JournalLine, Spent, typed_id};
+use crate::agent::can_hide_logins;
 use crate::coordinator::{Coordinator, preflight};
 use crate::git::Trunk;
 use crate::key::nonce;
-use crate::ledger::{self, Ledger, Phase, Record, Rounds, Run};
+use crate::ledger::{Ledger, Phase, Record};
 use crate::lifecycle::Audience;
 use crate::queue::Plan;
 use crate::tracker::Tracker;
-use crate::{Error, ErrorKind, Project, Result, Stop, spend};
+use crate::{Error, ErrorKind, Project, Result, Stop};
 
 const MAX_TITLE_CHARS: usize = 72;
 
@@ -182,7 +183,7 @@ pub(super) fn prepare<'a>(
     options: &RunOptions,
     stop: &'a Stop,
 ) -> Result<(Coordinator<'a>, String)> {
-    let terms = options.agents.terms(project, options.until)?;
+    let mut terms = options.agents.terms(project, options.until)?;
     let runners = if options.is_by_hand { Vec::new() } else { terms.runners(project)? };
     let issues: Vec<String> = options.issues.iter().map(|id| typed_id(id)).collect();
     for id in &issues {
@@ -196,6 +197,7 @@ pub(super) fn prepare<'a>(
     }
     let trunk = Trunk::new(project);
     let (tip, rules) = preflight(project, &trunk, &runners, stop)?;
+    terms.hides_logins = can_hide_logins(project, &runners)?;
     let audience = Audience::gather(project, terms.runner())?;
     project.audience.get_or_init(|| audience);
     let coordinator = Coordinator {
@@ -214,107 +216,6 @@ pub(super) fn prepare<'a>(
         halt: Mutex::default(),
     };
     Ok((coordinator, tip))
-}
-
-fn drain(
-    mut coordinator: Coordinator<'_>,
-    ledger: &Ledger,
-    run: Run,
-    mut watch: impl FnMut(Progress),
-) -> Result<RunReport> {
-    let (project, stop) = (coordinator.project, coordinator.stop);
-    coordinator.terms.run = run.number;
-    project.tell(Step::PreRun, stop).map_err(|error| error.during("the run does not start"))?;
-    if !coordinator.runners.is_empty() {
-        watch(Progress::Started(spend::all_caps(project, ledger, run.number)?));
-    }
-    let report = work_through(&coordinator, ledger, watch)?;
-    let count =
-        |issues: &mut dyn Iterator<Item = &Taken>| issues.count().try_into().unwrap_or(u32::MAX);
-    let having = |phase: Phase| {
-        count(&mut report.issues.iter().filter(|issue| issue.outcome == phase.to_string()))
-    };
-    let tally = Tally {
-        landed: having(Phase::Landed),
-        parked: having(Phase::Parked),
-        taken: count(&mut report.issues.iter()),
-    };
-    let steps = match &report.stopped {
-        None => vec![Step::Idle(tally), Step::PostRun(tally)],
-        Some(error) if error.kind == ErrorKind::Stopped => vec![Step::PostRun(tally)],
-        Some(error) => vec![Step::RunFailed(error.in_full())],
-    };
-    // What was done must be reported whatever fails now.
-    let told = steps.into_iter().try_for_each(|step| project.tell(step, stop).map(drop));
-    let ended = if stop.is_set() { Ok(()) } else { ledger.end_run(run) };
-    told.and(ended).unwrap_or_else(|error| tracing::warn!("{error}"));
-    Ok(report)
-}
-
-fn work_through(
-    coordinator: &Coordinator<'_>,
-    ledger: &Ledger,
-    mut watch: impl FnMut(Progress),
-) -> Result<RunReport> {
-    coordinator.project.patience.set(Some(coordinator.stop.clone()));
-    let _store = coordinator.project.hold_store()?;
-    coordinator.project.keep_embedded(&coordinator.project.lock)?;
-    let mut seen = ledger.last_entry()?.map_or(0, |entry| entry.number);
-    let driven = coordinator.drain(ledger, |in_hand| {
-        // Progress that cannot be read now is read on the next tick.
-        for entry in ledger.entries_after(seen).unwrap_or_default() {
-            seen = entry.number;
-            if in_hand.contains(&entry.issue) {
-                watch(Progress::Happened(entry.into()));
-            }
-        }
-        let mut rows = ledger.rows(Phase::Claimed, u32::MAX).unwrap_or_default();
-        rows.retain(|row| in_hand.contains(&row.id));
-        rows.sort_by_key(|row| row.claimed_at);
-        let working = rows.into_iter().map(|row| Working {
-            elapsed: ledger::between(row.claimed_at, ledger::now()),
-            id: row.id,
-            title: row.title,
-            step: row.step,
-        });
-        watch(Progress::Working(working.collect()));
-    });
-    let mut report = RunReport {
-        issues: Vec::new(),
-        left: Vec::new(),
-        take_command: None,
-        stopped: coordinator.halted(),
-    };
-    for issue in driven {
-        report.issues.push(Taken {
-            outcome: issue.phase.in_words(),
-            spent: ledger.spent(&Rounds::OfIssueSince(&issue.id, issue.since))?,
-            seconds: ledger::between(issue.since, issue.until).as_secs(),
-            id: issue.id,
-            title: issue.title,
-            commit: issue.commit,
-            broke_trunk: issue.broke_trunk,
-            detail: issue.detail,
-        });
-    }
-    coordinator.project.patience.set(None);
-    // What was done must be reported even if what is left cannot be.
-    let rest = coordinator.trunk.take_command().and_then(|command| {
-        report.take_command = command;
-        let taken: std::collections::HashSet<&String> =
-            report.issues.iter().map(|issue| &issue.id).collect();
-        Ok(selected(coordinator, plan(coordinator, ledger, coordinator.is_patient)?, &[])
-            .filter(|row| !taken.contains(&row.id))
-            .collect())
-    });
-    match rest {
-        Ok(left) => report.left = left,
-        Err(error) if error.kind == ErrorKind::UsageLimit => {
-            tracing::warn!("what is left cannot be listed: {error}")
-        }
-        Err(error) => _ = report.stopped.get_or_insert(error),
-    }
-    Ok(report)
 }
 
 pub(super) fn plan(

@@ -11,7 +11,7 @@ use towpath_supervisor::Launch;
 
 use super::attend::{Attendance, Heard};
 use super::{Worker, prompt};
-use crate::agent::{Agent, Hold, pause_for, pauses_in_words};
+use crate::agent::{Agent, Hold, foreign_folders, pause_for, pauses_in_words};
 use crate::gates::Gates;
 use crate::ledger::Session;
 use crate::spend::{self, Cap};
@@ -123,6 +123,11 @@ impl Worker<'_> {
         let environment = agent.environment(shell.environment(), &self.workspace.own_folder())?;
         let launch = Launch {
             env: environment.0,
+            hidden: if self.terms.hides_logins {
+                foreign_folders(project, &route.runner)?
+            } else {
+                Vec::new()
+            },
             input: agent.prompt().into(),
             silence: Some(project.seconds("dev.afk.silence_max_s")),
             time: Some(time_left),

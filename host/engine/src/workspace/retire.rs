@@ -40,7 +40,8 @@ pub(crate) fn retire(case: &mut Case<'_>) -> Result<()> {
         format!("update {} {}", refs.saved(&work.head), work.head)
     };
     case.record.work = Some(work.clone());
-    workspace.discard(Some(head))
+    // What was built from a change that never landed is that alone.
+    workspace.remove(is_landed, Some(head))
 }
 
 impl Workspace<'_> {
@@ -81,12 +82,17 @@ impl Workspace<'_> {
         Ok(())
     }
 
-    /// Removes it, or clears it for the pool, without saving anything. `and_refs` is an `update-ref` command to go with unpinning the base.
-    pub fn discard(mut self, and_refs: Option<String>) -> Result<()> {
+    /// Removes it without saving anything.
+    pub fn discard(self) -> Result<()> {
+        self.remove(false, None)
+    }
+
+    /// `and_refs` is an `update-ref` command to go with unpinning the base.
+    fn remove(mut self, may_stay_warm: bool, and_refs: Option<String>) -> Result<()> {
         if self.folder.exists() {
             self.tear_down()?;
-            if !self.keep_warm() {
-                self.state.is_disposable = true;
+            if !(may_stay_warm && self.keep_warm()) {
+                (self.state.is_disposable, self.state.kept) = (true, None);
                 self.save_state()?;
                 remove(&self.path)?;
                 remove(&self.folder)?;
