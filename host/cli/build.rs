@@ -13,11 +13,25 @@ const DEMO_PLUGIN: &str = "demo-snoop";
 const SOURCES: [&str; 4] = ["plugins", "runners", "sdk/rust", "wit"];
 
 fn main() {
+    if can_pack_relocations() {
+        // Every process reads them all as it starts, and unpacked they are over a megabyte.
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
     if let Err(error) = embed() {
         for line in error.to_string().lines() {
             println!("cargo::error={line}");
         }
     }
+}
+
+/// Whether the binary is for this machine, and its glibc is 2.36 or newer.
+fn can_pack_relocations() -> bool {
+    let asked = std::process::Command::new("getconf").arg("GNU_LIBC_VERSION").output();
+    let version = asked
+        .map(|answer| String::from_utf8_lossy(&answer.stdout).into_owned())
+        .unwrap_or_default();
+    let minor = version.trim().strip_prefix("glibc 2.").and_then(|minor| minor.parse::<u32>().ok());
+    std::env::var("HOST") == std::env::var("TARGET") && minor >= Some(36)
 }
 
 fn embed() -> Result<(), Box<dyn Error>> {
@@ -39,7 +53,8 @@ fn embed() -> Result<(), Box<dyn Error>> {
     let target_dir = out.ancestors().nth(4).unwrap_or(&out).join("plugins");
     let modules = towpath_componentize::compile(&root, &target_dir, &packages)?;
 
-    let mut table = String::from("&[\n");
+    // In two files, so that reading every outline brings no code into memory.
+    let (mut table, mut code, mut outlines) = (String::new(), Vec::new(), Vec::new());
     for (package, module) in packages.iter().zip(modules) {
         let manifest = std::fs::read_to_string(folder(&root, package).join("plugin.toml"))?;
         let component = towpath_componentize::pack(&module, &manifest)?;
@@ -47,13 +62,29 @@ fn embed() -> Result<(), Box<dyn Error>> {
         std::fs::write(&path, &component)?;
         if *package != DEMO_PLUGIN {
             let sha256 = hex::encode(Sha256::digest(&component));
+            let bytes = append("CODE", &mut code, &component);
+            let outline =
+                append("OUTLINES", &mut outlines, &towpath_componentize::outline(&component)?);
             writeln!(
                 table,
-                "EmbeddedComponent {{ sha256: {sha256:?}, bytes: include_bytes!({path:?}) }},"
+                "EmbeddedComponent {{ sha256: {sha256:?}, bytes: {bytes}, outline: {outline} }},"
             )?;
         }
     }
-    Ok(std::fs::write(out.join("components.rs"), table + "]")?)
+    let mut statics = String::new();
+    for (name, bytes) in [("CODE", code), ("OUTLINES", outlines)] {
+        let path = out.join(name);
+        writeln!(statics, "static {name}: [u8; {}] = *include_bytes!({path:?});", bytes.len())?;
+        std::fs::write(path, bytes)?;
+    }
+    Ok(std::fs::write(out.join("components.rs"), format!("{{\n{statics}&[\n{table}]}}"))?)
+}
+
+/// Returns the expression for `part`, within the static of this name.
+fn append(name: &str, whole: &mut Vec<u8>, part: &[u8]) -> String {
+    let start = whole.len();
+    whole.extend(part);
+    format!("{name}.split_at({start}).1.split_at({}).0", part.len())
 }
 
 fn folder(root: &Path, package: &str) -> PathBuf {

@@ -5,7 +5,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use wasm_encoder::{ComponentSection, CustomSection};
+use wasm_encoder::{ComponentSection, CustomSection, RawSection};
+use wasmparser::Payload;
+
+const MANIFEST: &str = "towpath:manifest";
 
 /// What Rust plugins are compiled for.
 pub const TARGET: &str = "wasm32-unknown-unknown";
@@ -69,10 +72,30 @@ pub fn pack(module: &[u8], manifest: &str) -> Result<Vec<u8>, BuildError> {
     let encoder = wit_component::ComponentEncoder::default().validate(true).module(module);
     let component = encoder.and_then(|mut encoder| encoder.encode());
     let mut component = component.map_err(|error| BuildError::Encode(format!("{error:#}")))?;
-    let section =
-        CustomSection { name: "towpath:manifest".into(), data: Cow::Borrowed(manifest.as_bytes()) };
+    let section = CustomSection { name: MANIFEST.into(), data: Cow::Borrowed(manifest.as_bytes()) };
     section.append_to_component(&mut component);
     Ok(component)
+}
+
+/// A component's exports and its manifest, with none of its code.
+pub fn outline(component: &[u8]) -> Result<Vec<u8>, BuildError> {
+    let (mut outline, mut depth) = (wasm_encoder::Component::new(), 0);
+    for payload in wasmparser::Parser::new(0).parse_all(component) {
+        let payload = payload.map_err(|error| BuildError::Encode(error.to_string()))?;
+        let is_kept = match &payload {
+            Payload::CustomSection(section) => section.name() == MANIFEST,
+            other => matches!(other, Payload::ComponentExportSection(_)),
+        };
+        match (&payload, payload.as_section()) {
+            (Payload::Version { .. }, _) => depth += 1,
+            (Payload::End(_), _) => depth -= 1,
+            (_, Some((id, range))) if is_kept && depth == 1 => {
+                outline.section(&RawSection { id, data: &component[range] });
+            }
+            _ => {}
+        }
+    }
+    Ok(outline.finish())
 }
 
 /// The start of a `cargo build` for the Wasm target, if any toolchain has that.

@@ -31,6 +31,10 @@ pub(crate) enum Panel<'a> {
 pub(crate) struct StartedGates(Mutex<HashMap<String, (String, Gate)>>);
 
 impl StartedGates {
+    pub fn clear(&self) {
+        self.lock().clear();
+    }
+
     fn lock(&self) -> MutexGuard<'_, HashMap<String, (String, Gate)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

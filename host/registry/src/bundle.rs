@@ -96,6 +96,8 @@ pub struct EmbeddedComponent {
     pub sha256: &'static str,
     /// The component.
     pub bytes: &'static [u8],
+    /// Its exports and its manifest alone, which every command reads.
+    pub outline: &'static [u8],
 }
 
 const SUBJECT: &str = "the embedded bundle";
@@ -106,7 +108,7 @@ impl Embedded {
         let read = |component: &EmbeddedComponent| {
             let (digest, origin) =
                 (Digest(component.sha256.to_owned()), Origin::Embedded(component.bytes));
-            Ok(read_member(component.bytes, digest, origin, SUBJECT)?.0)
+            Ok(read_member(component.outline, digest, origin, SUBJECT)?.0)
         };
         let packages = self.components.iter().map(read).collect::<Result<_>>()?;
         Ok(Release::of_bundle(Bundle::parse(self.bundle, SUBJECT)?, None, packages))

@@ -124,6 +124,12 @@ impl Runtime {
         }
     }
 
+    /// Frees the code of each plugin but these. It is loaded again if it is called.
+    pub fn unload_unless(&self, needed: &[&Package]) {
+        let mut all = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        all.retain(|digest, _| needed.iter().any(|package| package.digest.hex() == digest));
+    }
+
     fn load(&self, package: &Package) -> Result<InstancePre<State>, PluginError> {
         let mut all = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = all.entry(package.digest.hex().to_owned()).or_default().clone();

@@ -1,12 +1,13 @@
 //! One run from its start to its report.
 
+use towpath_registry::Point;
 use towpath_runtime::contract::lifecycle::{Step, Tally};
 
 use super::run::{plan, selected};
 use super::{Progress, RunReport, Taken, Working};
 use crate::coordinator::Coordinator;
 use crate::ledger::{self, Ledger, Phase, Rounds, Run};
-use crate::{Error, ErrorKind, Result, spend};
+use crate::{Error, ErrorKind, Project, Result, spend};
 
 pub(super) fn drain(
     mut coordinator: Coordinator<'_>,
@@ -25,6 +26,7 @@ pub(super) fn drain(
         }
         watch(Progress::Started(spend::all_caps(project, ledger, run.number)?));
     }
+    unload_what_workers_call(project)?;
     let report = work_through(&coordinator, ledger, watch)?;
     let issues = || report.issues.iter();
     let having = |phase: Phase| count(issues().filter(|issue| issue.outcome == phase.to_string()));
@@ -43,6 +45,15 @@ pub(super) fn drain(
     told.and(conclude(&coordinator, ledger, run, &report))
         .unwrap_or_else(|error| tracing::warn!("{error}"));
     Ok(report)
+}
+
+/// The checks before a run load every plugin, and a coordinator then calls only these.
+fn unload_what_workers_call(project: &Project) -> Result<()> {
+    let own = [Point::Tracker, Point::Forge, Point::Workflow, Point::Landing]
+        .map(|point| project.slots(point));
+    project.started_gates.clear();
+    project.runtime.unload_unless(&own.into_iter().collect::<Result<Vec<_>>>()?.concat());
+    Ok(())
 }
 
 fn conclude(
