@@ -229,7 +229,8 @@ fn a_hook_that_cannot_run_stops_the_run_and_parks_nothing() {
         world.run().exits(2).says("each line of a hook is a command of its own");
         assert_eq!((world.starts(), world.landed_files()), ("1".into(), "README.md".into()));
     }
-    hook(&world, "pre_merge", &[]);
-    world.run().exits(0);
-    assert_eq!(world.starts(), "1 2");
+    // What is missing from a workspace is that issue's own fault.
+    hook(&world, "pre_merge", &["cd $RED_AFK_WORKSPACE && ./lint.sh"]);
+    world.run().exits(1);
+    ["1", "2"].iter().for_each(|id| world.assert_issue(id, "parked", "status 127"));
 }

@@ -77,3 +77,14 @@ fn in_markdown_an_issues_text_stays_text_and_an_unknown_cost_is_not_nothing() {
     assert_has(&page, "| 500 | unknown |");
     assert_lacks(&page, "Recent");
 }
+
+#[test]
+fn a_run_that_could_not_start_is_in_it() {
+    let world = World::new();
+    world.set("afk.runners.command.argv", json!(["no-such-agent"]));
+    world.run().exits(2);
+    world
+        .towpath(&["report", "--markdown"])
+        .exits(0)
+        .says("It stopped early: the agent cannot start");
+}

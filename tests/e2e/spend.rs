@@ -196,6 +196,18 @@ fn at_a_cap_what_needs_no_agent_is_still_seen_through() {
 }
 
 #[test]
-fn usage_that_cannot_be_counted_is_told_of() {
-    with_issues(1, r#"'"0.5"'"#).run().exits(0).says("a `<usage>` line is not counted");
+fn usage_that_cannot_be_counted_is_told_of_and_the_rest_counts() {
+    let ran =
+        with_issues(1, r#"'"0.5"' 700"#).run().exits(0).says("a `<usage>` line is not all counted");
+    assert_eq!(ran.json()["issues"][0]["input_tokens"], 700);
+}
+
+#[test]
+fn a_lower_tier_that_names_no_model_keeps_the_one_whose_price_is_known() {
+    let world = with_issues(2, "0");
+    world.agent(r#"spend 9; put "file-$id" "$TOWPATH_MODEL"; finish"#);
+    world.set("afk.models.command.simple.model", json!("priced"));
+    world.set("afk.drain.max_cost_usd", json!(10));
+    world.run().exits(0).says("lowered from simple");
+    assert_eq!(world.origin("show main:file-2"), "priced");
 }

@@ -4,7 +4,7 @@ mod context;
 
 use serde_json::{Map, Value};
 use towpath_sdk::lifecycle::{Answer, Lifecycle, Moment, Point, Step};
-use towpath_sdk::process::{self, Exit};
+use towpath_sdk::process::{self, Exit, Output};
 use towpath_sdk::rounds::Recovery;
 use towpath_sdk::{Error, ErrorKind, Result, log, settings};
 
@@ -120,10 +120,18 @@ fn run(
         .next_back();
     Err(Failure {
         how: how + &last.map(|last| format!(": {last:.300}")).unwrap_or_default(),
-        // Bash's own statuses for a program that cannot be run or found, and its own words.
-        is_broken: matches!(output.exit, Exit::Code(126 | 127))
-            || output.stderr.starts_with("bash: -c: line "),
+        is_broken: is_broken(line, &output),
     })
+}
+
+/// Whether Bash could not parse the line, or start its first program. A later one may be the agent's to have broken.
+fn is_broken(line: &str, output: &Output) -> bool {
+    let program = format!(": {}:", line.split_whitespace().next().unwrap_or_default());
+    let mut complaints = output.stderr.lines().filter(|said| said.starts_with("bash: "));
+    match output.exit {
+        Exit::Code(126 | 127) => complaints.any(|said| said.contains(&program)),
+        _ => complaints.any(|said| said.starts_with("bash: -c: ")),
+    }
 }
 
 /// Later commands of the same hook see all of an answer.

@@ -46,25 +46,27 @@ impl Tiers for FourTiers {
         reason.extend(route.as_ref().map(|_| format!("; routed by `afk.routes.{}`", tier.name())));
         let runner = route.unwrap_or(demand.runner).trim().to_lowercase();
         let runner = runner.strip_prefix("runner-").unwrap_or(&runner).to_owned();
-        let (model, effort) = defaults(&runner, tier);
-        let chosen = |key: &str, default: Option<&str>| -> Result<Option<String>> {
-            let of = |tier: &str| {
-                settings::get::<Option<String>>(&format!("dev.afk.models.{runner}.{tier}.{key}"))
-            };
-            let value = of(tier.name())?.or(of("base")?).or(default.map(str::to_owned));
-            Ok(value.filter(|value| !value.is_empty()))
-        };
-        Ok(Route {
-            tier: tier.name().into(),
-            model: chosen("model", model)?,
-            effort: chosen("effort", effort)?,
-            runner,
-            reason,
-        })
+        let [model, effort] = choice(&runner, tier)?;
+        // The agent's own default may be the dearer model, and one whose price is not known.
+        let model = model.or(choice(&runner, own)?[0].take());
+        Ok(Route { tier: tier.name().into(), runner, model, effort, reason })
     }
 }
 
 towpath_sdk::export_tiers!(FourTiers);
+
+/// The model and the effort.
+fn choice(runner: &str, tier: Tier) -> Result<[Option<String>; 2]> {
+    let chosen = |key: &str, default: Option<&str>| -> Result<Option<String>> {
+        let of = |tier: &str| {
+            settings::get::<Option<String>>(&format!("dev.afk.models.{runner}.{tier}.{key}"))
+        };
+        let value = of(tier.name())?.or(of("base")?).or(default.map(str::to_owned));
+        Ok(value.filter(|value| !value.is_empty()))
+    };
+    let (model, effort) = defaults(runner, tier);
+    Ok([chosen("model", model)?, chosen("effort", effort)?])
+}
 
 fn routed(tier: Tier) -> Result<Option<String>> {
     let runner: Option<String> = settings::get(&format!("dev.afk.routes.{}.runner", tier.name()))?;

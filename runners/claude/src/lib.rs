@@ -156,7 +156,7 @@ impl Claude {
             add_input(&message["usage"], transcript);
         }
         for block in items(&message["content"]).filter(|block| block["type"] == "tool_use") {
-            transcript.side_tool(text(&block["name"]), &block["input"]);
+            transcript.tool(text(&block["name"]), &block["input"]);
         }
     }
 
@@ -173,9 +173,10 @@ impl Claude {
     fn concludes(&mut self, event: &Json, transcript: &mut Transcript) {
         self.settle_usage(event, transcript);
         transcript.is_concluded = true;
-        // A background task that ends late gets a turn and a result of its own.
+        // A background task that ends late gets a turn and a result of its own, and that is the last word.
+        transcript.forget_answer();
         if event["is_error"] != true && event["subtype"] == "success" {
-            return transcript.add_to_answer(&format!("\n{}", text(&event["result"])));
+            return transcript.add_to_answer(text(&event["result"]));
         }
         let words = [&event["result"], &event["errors"][0], &event["subtype"]]
             .into_iter()
@@ -207,11 +208,13 @@ impl Claude {
             cost_usd: event["total_cost_usd"].as_f64().filter(|_| is_priced),
             ..transcript.usage.clone()
         };
-        // A round cannot have used less than was streamed.
-        let readings = [since(&totals, &self.session.totals), totals.clone()];
-        if let Some(usage) =
-            readings.into_iter().find(|usage| usage.input_tokens >= transcript.usage.input_tokens)
-        {
+        // Totals that are nearer to what was streamed than their growth is were counted afresh.
+        let (streamed, grown) =
+            (transcript.usage.input_tokens, since(&totals, &self.session.totals));
+        let is_afresh =
+            totals.input_tokens.abs_diff(streamed) < streamed.saturating_sub(grown.input_tokens);
+        let usage = if is_afresh { totals.clone() } else { grown };
+        if usage.input_tokens >= streamed {
             transcript.usage = usage;
         }
         transcript.report_usage();

@@ -46,6 +46,8 @@ fn done_is_not_believed_against_the_stream_or_the_exit_status() {
     ));
     let without_result: Vec<&str> = done.lines().take(4).collect();
     assert!(matches!(replay(&without_result.join("\n"), 0).1, Outcome::Crashed(_)));
+    let late = SUCCESS.lines().next_back().unwrap();
+    assert!(matches!(replay(&format!("{}\n{late}", done.trim_end()), 0).1, Outcome::Silent(_)));
     let denied =
         answering(r#"<agent-output>{\"success\": false}</agent-output>\n<promise>DONE</promise>"#);
     assert!(matches!(replay(&denied, 0).1, Outcome::Blocked(_)));

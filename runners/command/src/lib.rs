@@ -52,7 +52,7 @@ impl Runner for Command {
         let usage =
             line.trim().strip_prefix("<usage>").and_then(|rest| rest.strip_suffix("</usage>"));
         match (channel, usage) {
-            (Channel::Stdout, Some(json)) => return vec![self.add_usage(json)],
+            (Channel::Stdout, Some(json)) => return self.add_usage(json),
             (Channel::Stdout, None) => self.sentinel = Sentinel::after_line(self.sentinel, &line),
             (Channel::Stderr, _) => {}
             (Channel::Skipped, _) => return Vec::new(),
@@ -83,7 +83,7 @@ impl Runner for Command {
 
 impl Command {
     /// Each line adds to the round's totals, so that none can lower them.
-    fn add_usage(&mut self, json: &str) -> Event {
+    fn add_usage(&mut self, json: &str) -> Vec<Event> {
         let fits = |(name, value): (&String, &Value)| match name.as_str() {
             "input_tokens" | "cache_read_tokens" | "output_tokens" => {
                 value.is_u64() || value.is_null()
@@ -91,25 +91,21 @@ impl Command {
             "cost_usd" => value.as_f64().is_some_and(|cost| cost >= 0.0) || value.is_null(),
             name => name == "model",
         };
-        let more = serde_json::from_str::<Value>(json).ok();
-        let Some(more) =
-            more.filter(|more| more.as_object().is_some_and(|fields| fields.iter().all(fits)))
-        else {
-            let fields = "`model` and numbers for `input_tokens`, `cache_read_tokens`, `output_tokens` and `cost_usd`";
-            return Event::Warning(format!(
-                "a `<usage>` line is not counted, as it is no JSON object of {fields}"
-            ));
-        };
+        let more = serde_json::from_str::<Value>(json).unwrap_or_default();
+        let warning = (!more.as_object().is_some_and(|fields| fields.iter().all(fits))).then(|| {
+            let fields = "`input_tokens`, `cache_read_tokens`, `output_tokens` and `cost_usd`";
+            Event::Warning(format!("a `<usage>` line is not all counted: it takes `model`, and numbers for {fields}"))
+        });
         let usage = &mut self.usage;
         usage.input_tokens = usage.input_tokens.saturating_add(count(&more["input_tokens"]));
         usage.cache_read_tokens =
             usage.cache_read_tokens.saturating_add(count(&more["cache_read_tokens"]));
         usage.output_tokens = usage.output_tokens.saturating_add(count(&more["output_tokens"]));
         usage.model = more["model"].as_str().map(str::to_owned).or(usage.model.take());
-        if let Some(cost) = more["cost_usd"].as_f64() {
+        if let Some(cost) = more["cost_usd"].as_f64().filter(|cost| *cost >= 0.0) {
             *usage.cost_usd.get_or_insert(0.0) += cost;
         }
-        Event::Usage(usage.clone())
+        warning.into_iter().chain([Event::Usage(usage.clone())]).collect()
     }
 }
 

@@ -52,7 +52,7 @@ impl Transcript {
 
     /// Adds to the answer, and not to the log.
     pub fn add_to_answer(&mut self, text: &str) {
-        self.is_active = true;
+        self.is_active |= !text.is_empty();
         self.answer += text;
         if self.answer.len() > 2 * ANSWER_BYTES {
             // From the start of a line, so that no sentinel comes of the cut.
@@ -76,11 +76,6 @@ impl Transcript {
     /// Notes a tool call by the most telling of its arguments.
     pub fn tool(&mut self, name: &str, input: &Value) {
         self.forget_answer();
-        self.side_tool(name, input);
-    }
-
-    /// The same for a subagent's, which leaves the answer standing.
-    pub fn side_tool(&mut self, name: &str, input: &Value) {
         let keys = [
             "command",
             "file_path",

@@ -168,7 +168,7 @@ fn what_it_spent_goes_with_the_issue_to_another_machine() {
 }
 
 #[test]
-fn a_subagent_that_ends_after_the_verdict_is_counted_once_and_leaves_it_standing() {
+fn a_subagent_that_ends_after_the_verdict_is_counted_once() {
     let script = |asked: &Conversation| {
         let task = json!({ "description": "Look", "prompt": "Look around", "subagent_type": "general-purpose", "run_in_background": true });
         match (asked.prompts, asked.tool_results) {
@@ -177,9 +177,7 @@ fn a_subagent_that_ends_after_the_verdict_is_counted_once_and_leaves_it_standing
             (1, 0) => Reply::shell("echo x > bad; git add -A; git commit -qm Bad"),
             (2, 0) => Reply::Tool("Agent", task),
             (2, 1) => Reply::shell("git mv bad good; git commit -qm Mend"),
-            _ if asked.text.contains("Nothing is there.") => {
-                Reply::Text("That changes nothing.".into())
-            }
+            _ if asked.text.contains("Nothing is there.") => Reply::done("That changes nothing."),
             _ => Reply::done("It is there."),
         }
     };

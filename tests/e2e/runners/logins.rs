@@ -119,7 +119,9 @@ fn with_no_login_at_all_each_stops_the_run() {
         world.env.remove("GOOGLE_GEMINI_BASE_URL");
         world.add("Add a file");
         for (runner, ..) in AGENTS {
-            world.towpath(&["run", "--runner", runner]).exits(2).says("has no login");
+            let ran = world.towpath(&["run", "--runner", runner]).exits(2).says("has no login");
+            // Left to itself, OpenCode would turn to a free model.
+            assert_eq!(ran.stderr.contains("no model is named"), runner == "opencode");
             world.assert_issue("1", "ready", "");
         }
     });

@@ -169,9 +169,12 @@ fn headline(report: &Report) -> String {
 
 /// Why work stands still, if it does.
 fn standstill(report: &Report) -> String {
-    let last = report.last_run.as_ref().filter(|run| run.stopped.is_some() || run.left_ready > 0);
+    let last =
+        report.last_run.as_ref().filter(|run| run.stopped.is_some() || run.left_ready > Some(0));
     let ended = last.map(|run| {
-        format!("The last run ended on {}, and left {} ready.", local_time(run.at), run.left_ready)
+        let left =
+            run.left_ready.map(|count| format!(", and left {count} ready")).unwrap_or_default();
+        format!("The last run ended on {}{left}.", local_time(run.at))
     });
     let stopped = last.and_then(|run| run.stopped.as_ref());
     let pauses =

@@ -24,8 +24,8 @@ pub struct RunEnding {
     pub at: Timestamp,
     /// Why it ended early, and what to do, if it did.
     pub stopped: Option<String>,
-    /// How many issues were still ready.
-    pub left_ready: u32,
+    /// How many issues were still ready, if it came as far as the queue.
+    pub left_ready: Option<u32>,
 }
 
 impl Ledger {
@@ -66,16 +66,19 @@ impl Ledger {
         &self,
         run: &Run,
         stopped: Option<String>,
-        left_ready: u32,
+        left_ready: Option<u32>,
     ) -> Result<()> {
         let update =
             "UPDATE runs SET ended_at = ?2, stopped = ?3, left_ready = ?4 WHERE number = ?1";
         Ok(self.0.execute(update, params![run.number, now(), stopped, left_ready]).map(drop)?)
     }
 
-    /// Of the last run of the queue that ended within a time.
+    /// Of the last run of the queue that ended within a time, unless one that has not ended has worked since.
     pub fn last_run_ending(&self, time: &Range<i64>) -> Result<Option<RunEnding>> {
-        let query = "SELECT ended_at, stopped, left_ready FROM runs WHERE ended_at >= ?1 AND ended_at < ?2 ORDER BY ended_at DESC";
+        let query = "SELECT ended_at, stopped, left_ready FROM runs WHERE ended_at >= ?1 AND ended_at < ?2
+             AND NOT EXISTS (SELECT 1 FROM rounds JOIN runs AS later ON later.number = run
+                 WHERE rounds.started_at > runs.ended_at AND rounds.started_at < ?2 AND NOT later.is_over)
+             ORDER BY ended_at DESC";
         let last =
             self.0.query_row(query, [time.start, time.end], |row| row.try_into()).optional()?;
         Ok(last.map(|(at, stopped, left_ready)| RunEnding {

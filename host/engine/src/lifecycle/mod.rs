@@ -86,7 +86,12 @@ impl Project {
                 }
                 Err(error) => match Error::from(error) {
                     // Every issue would meet it, after its agent had been paid.
-                    error if can_veto && error.kind == ErrorKind::Environment => return Err(error),
+                    error if can_veto && error.kind == ErrorKind::Environment => {
+                        return Err(Error {
+                            message: shell.log.mask.apply(&error.message),
+                            ..error
+                        });
+                    }
                     error => Some(error.in_full()),
                 },
             };

@@ -67,7 +67,7 @@ fn conclude(
             + count(
                 report.issues.iter().filter(|issue| issue.outcome == Phase::Queued.to_string()),
             );
-        ledger.record_run_ending(&run, report.stopped.as_ref().map(Error::in_full), ready)?;
+        ledger.record_run_ending(&run, report.stopped.as_ref().map(Error::in_full), Some(ready))?;
     }
     if coordinator.stop.is_set() { Ok(()) } else { ledger.end_run(run) }
 }

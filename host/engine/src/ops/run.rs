@@ -112,8 +112,16 @@ pub fn run(
 ) -> Result<RunReport> {
     let ledger = Ledger::open(project)?;
     project.patience.set(Some(stop.clone()));
-    let (coordinator, _) = prepare(project, &ledger, options, stop)?;
-    drain(coordinator, &ledger, ledger.take_run(project)?, watch)
+    let prepared = prepare(project, &ledger, options, stop);
+    let report = prepared
+        .and_then(|(coordinator, _)| drain(coordinator, &ledger, ledger.take_run(project)?, watch));
+    if let Err(error) = &report {
+        // For the morning's report. The user hears of the error either way.
+        let _ = ledger
+            .single_run()
+            .and_then(|run| ledger.record_run_ending(&run, Some(error.in_full()), None));
+    }
+    report
 }
 
 /// Runs one demand that no tracker holds, through the same gates.

@@ -137,6 +137,13 @@ impl Worker<'_> {
         let heading = format!("{name}, {}", route_in_words(route));
         self.case.note(&heading)?;
         shell.log.heading(&heading);
+        for folder in &launch.hidden {
+            shell.log.line(&format!(
+                "[{} is hidden from this agent; see `afk.runners.{}.folders`]",
+                folder.display(),
+                route.runner
+            ));
+        }
         for file in &agent.invocation.files {
             if !self.workspace.lend(file)? {
                 self.case.note(format!(
