@@ -15,7 +15,7 @@ usage: ./x COMMAND [ARGUMENTS]
   demo    build towpath, and watch it work in a scratch repository
   test    run every test, or those whose names hold the argument
   lint    run each language's linter and type checker
-  bench   measure all, or one of `loop`, `agents`, `plugins` and `requests`
+  bench   measure all, or one of `loop`, `agents`, `daemon`, `plugins` and `requests`
   dist    build a release binary, and add its bundle to the marketplace in dist/
   setup   provide the Wasm target, after which plain cargo commands work
 END
@@ -133,7 +133,8 @@ lint_other_languages() (
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     echo "module.exports = [require('$node_tools/node_modules/@eslint/js').configs.recommended];" > "$scratch/eslint.cjs"
-    eslint --config "$scratch/eslint.cjs" tests/github
+    eslint --config "$scratch/eslint.cjs" tests/github tests/e2e/support
+    clang-tidy --quiet --warnings-as-errors='*' tests/e2e/support/pretend.c -- -Wall
     eslint --config "$scratch/eslint.cjs" --global console runners/opencode/src
     tsc --allowJs --checkJs --strict --noEmit runners/opencode/src/watch.js
     cd "$scratch"
@@ -184,15 +185,15 @@ case $command in
     bench)
         provide_wasm_target
         provide_toolchains
-        [ $# -gt 0 ] || set -- loop agents plugins requests
+        [ $# -gt 0 ] || set -- loop agents daemon plugins requests
         for benchmark; do
             case $benchmark in
-                loop | agents) cargo bench --locked --bench "$benchmark" ;;
+                loop | agents | daemon) cargo bench --locked --bench "$benchmark" ;;
                 # In memory, where a disk's changing speed cannot hide a few milliseconds.
                 plugins) TMPDIR=/dev/shm cargo bench --locked --bench plugins ;;
                 # A count needs no optimised build.
                 requests) cargo test --locked --workspace --bench requests ;;
-                *) fail "there is no benchmark $benchmark" "choose loop, agents, plugins or requests" ;;
+                *) fail "there is no benchmark $benchmark" "choose loop, agents, daemon, plugins or requests" ;;
             esac
         done
         ;;

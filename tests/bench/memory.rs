@@ -1,14 +1,18 @@
 //! Measures the memory of a command.
 
+use std::collections::HashSet;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-/// The most that its whole process tree has resident at once. Shared pages count once for each process.
+/// The most that it and all that it starts, a daemon too, have resident at once. Shared pages count once for each process.
 pub fn peak_megabytes(mut command: Command) -> f64 {
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    towpath_supervisor::adopt_orphans();
     let (mut system, mut peak) = (System::new().unwrap(), 0);
+    system.refresh_processes(ProcessesToUpdate::All, true);
+    let earlier: HashSet<Pid> = system.processes().keys().copied().collect();
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     while child.try_wait().unwrap().is_none() {
         system.refresh_processes_specifics(
             ProcessesToUpdate::All,
@@ -18,7 +22,8 @@ pub fn peak_megabytes(mut command: Command) -> f64 {
         let parent = |process: &sysinfo::Process| system.process(process.parent()?);
         let is_ours = |process: &&sysinfo::Process| {
             std::iter::successors(Some(*process), |process| parent(process))
-                .any(|ancestor| ancestor.pid().as_u32() == child.id())
+                .take_while(|ancestor| !earlier.contains(&ancestor.pid()))
+                .any(|ancestor| ancestor.parent() == Some(Pid::from_u32(std::process::id())))
         };
         // Between fork and exec, a child shows its parent's memory as its own.
         let is_forking = |process: &&sysinfo::Process| {

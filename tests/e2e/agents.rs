@@ -44,7 +44,7 @@ fn the_wall_clock_ends_the_whole_process_tree_and_nothing_else() {
 #[test]
 fn what_an_agent_leaves_running_ends_with_its_round() {
     let world = World::new();
-    world.check(r#"! kill -0 "$(cat "$HOME/server")""#);
+    world.check(r#"test ! -e "/proc/$(cat "$HOME/server")""#);
     world.agent("sleep 600 & mark server $!; put work x; finish");
     world.add("One");
     world.run().exits(0);

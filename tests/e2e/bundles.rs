@@ -17,7 +17,7 @@ fn publish_older_dev(world: &World, market: &str) {
 }
 
 /// A world whose marketplace is what `./x dist` makes over two releases.
-fn with_releases() -> World {
+pub fn with_releases() -> World {
     let world = World::new();
     world.market("../releases");
     publish_older_dev(&world, "releases");

@@ -13,7 +13,7 @@ pub fn read(path: &str) -> String {
 }
 
 #[track_caller]
-fn assert_current(path: &str, text: &str) {
+pub fn assert_current(path: &str, text: &str) {
     let text = format!("<!-- Generated: run `UPDATE_DOCS=1 ./x test manual`. -->\n{text}");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         fs_err::write(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path), &text)

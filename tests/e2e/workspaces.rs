@@ -17,7 +17,7 @@ fn setup_serves_the_agent_and_the_gates_and_teardown_follows() {
             r#"kill -0 "$(cat "$HOME/service")" && echo "slot $RED_AFK_SLOT" >> "$HOME/torn-down""#
         ]),
     );
-    world.check(r#"test -e deps/lib && kill -0 "$(cat "$HOME/service")""#);
+    world.check(r#"test -e deps/lib && grep -q sleep "/proc/$(cat "$HOME/service")/cmdline""#);
     world.agent("cp deps/lib work; git add -A; git commit -qm Work; finish");
     world.add("One");
     world.run().exits(0);
@@ -162,11 +162,12 @@ fn gates_are_set_up_afresh_for_the_commit_that_they_judge() {
 #[test]
 fn a_setup_that_needs_a_newer_trunk_holds_up_only_the_old_issue() {
     let world = World::new();
-    world.agent(
-        r#"put "file-$id" "$round"; [ -e "$HOME/later" ] || kill -INT $PPID; sleep 0.5; finish"#,
-    );
+    world.agent(r#"put "file-$id" "$round"; mark began; await later; finish"#);
     world.add("Old");
-    world.run().exits(130);
+    let run = world.start(&["run"]);
+    world.await_note("began");
+    world.towpath(&["stop"]).exits(0);
+    run.wait().exits(130);
     world.mark("later");
     world.commit(&[("setup.sh", "")]);
     world.set("afk.setup", json!(["sh setup.sh"]));

@@ -2,6 +2,7 @@
 
 mod busy;
 mod commands;
+mod mcp;
 mod progress;
 mod stderr;
 mod text;
@@ -48,9 +49,14 @@ struct Args {
 }
 
 fn main() -> ExitCode {
-    let args = Args::parse();
-    stderr::show_diagnostics(args.verbose);
-    args.command.run(&Ui::new(args.json, args.yes)).unwrap_or_else(|error| fail(&error))
+    let done = match Args::try_parse() {
+        Ok(args) => {
+            stderr::show_diagnostics(args.verbose);
+            args.command.run(&Ui::new(args.json, args.yes))
+        }
+        Err(error) => commands::cmd_tool(&error).unwrap_or_else(|| error.exit()),
+    };
+    done.unwrap_or_else(|error| fail(&error))
 }
 
 /// Reports an error, and returns the status that goes with it.

@@ -84,3 +84,8 @@ pub fn caps(caps: &[Cap]) -> String {
 pub fn local_time(at: jiff::Timestamp) -> String {
     at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%a %-d %b %Y %H:%M %Z").to_string()
 }
+
+/// The seconds since then, or none if the clock was set back.
+pub fn ago(at: jiff::Timestamp) -> u64 {
+    jiff::Timestamp::now().duration_since(at).as_secs().try_into().unwrap_or_default()
+}

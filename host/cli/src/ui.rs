@@ -35,8 +35,7 @@ impl Ui {
         let text = match self.format {
             Format::Readable => printable(&readable(value)),
             Format::Json => serde_json::to_string_pretty(value)?,
-            Format::Toon => toon_format::encode_default(value)
-                .map_err(|error| Error::environment(error.to_string()))?,
+            Format::Toon => toon(value)?,
         };
         self.write(&(text + "\n")).map(drop)
     }
@@ -70,4 +69,8 @@ impl Ui {
         std::io::stdin().read_line(&mut answer)?;
         Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
     }
+}
+
+pub fn toon(value: &impl Serialize) -> Result<String> {
+    toon_format::encode_default(value).map_err(|error| Error::environment(error.to_string()))
 }

@@ -4,6 +4,7 @@ use towpath_config::ConfigError;
 use towpath_registry::RegistryError;
 use towpath_runtime::PluginError;
 use towpath_runtime::contract::errors as contract;
+use towpath_supervisor::daemon::DaemonError;
 
 /// What every operation returns.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -28,6 +29,8 @@ pub enum ErrorKind {
     Vetoed,
     /// The issue was closed, removed or taken while we held its claim.
     ClaimLost,
+    /// A person stopped one issue.
+    Dismissed,
     /// The user asked for a stop.
     Stopped,
 }
@@ -67,6 +70,10 @@ impl Error {
     pub(crate) fn stopped() -> Self {
         Self::new(ErrorKind::Stopped, "interrupted")
             .with_hint("all work is kept; `towpath run` carries on")
+    }
+
+    pub(crate) fn dismissed() -> Self {
+        Self::new(ErrorKind::Dismissed, "it was stopped")
     }
 
     /// Adds the way forward.
@@ -137,6 +144,16 @@ impl From<PluginError> for Error {
 impl From<contract::Error> for Error {
     fn from(error: contract::Error) -> Self {
         Self { kind: ErrorKind::Environment, message: error.message, hint: error.hint }
+    }
+}
+
+impl From<DaemonError> for Error {
+    fn from(error: DaemonError) -> Self {
+        let hint = match &error {
+            DaemonError::Refused { hint, .. } => hint,
+            DaemonError::Io(_) => "`towpath daemon provision --check` says what it lacks",
+        };
+        Self::environment(error.to_string()).with_hint(hint)
     }
 }
 

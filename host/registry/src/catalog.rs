@@ -105,6 +105,11 @@ impl Catalog {
         self.releases().flat_map(|release| &release.packages)
     }
 
+    /// Those that export a point, enabled or not.
+    pub fn exporting(&self, point: Point) -> impl Iterator<Item = &Package> + Clone {
+        self.packages().filter(move |package| package.points.contains(&point))
+    }
+
     /// The pins that cannot be used, each with the reason.
     pub fn absent(&self) -> &[(String, RegistryError)] {
         &self.absent

@@ -36,6 +36,21 @@ impl Home {
         self.data.join("workspaces")
     }
 
+    /// Holds the daemon's socket, key, roster, ceilings and event lane.
+    pub fn daemon(&self) -> PathBuf {
+        self.data.join("daemon-v1")
+    }
+
+    /// The folders that hold all the others. Compiled code may be kept elsewhere, behind a link.
+    pub fn roots(&self) -> [PathBuf; 3] {
+        [self.data.clone(), self.cache.clone(), self.compiled()]
+    }
+
+    /// Those that hold a key, or what a forge told its user alone.
+    pub fn private(&self) -> [PathBuf; 4] {
+        [self.daemon(), self.keys(), self.markets(), self.github()]
+    }
+
     /// Holds a lock file for each slot number in use.
     pub fn slots(&self) -> PathBuf {
         self.data.join("slots")

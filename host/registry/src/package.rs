@@ -66,11 +66,12 @@ pub enum Point {
     Setup,
     Tiers,
     Lifecycle,
+    Tools,
 }
 
 impl Point {
     /// Every one.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Tracker,
         Self::Forge,
         Self::Runner,
@@ -81,6 +82,7 @@ impl Point {
         Self::Setup,
         Self::Tiers,
         Self::Lifecycle,
+        Self::Tools,
     ];
 
     /// Whether config means the plugin `name` when it has `typed` in this point's slot.

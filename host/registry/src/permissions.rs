@@ -111,7 +111,7 @@ pub struct Launch {
     pub env: Vec<String>,
     /// Files that it may lend to the workspace for a round.
     pub files: Vec<String>,
-    /// Where the agent keeps its login and its sessions. Each starts with `~/`.
+    /// Where the agent keeps its login and its sessions. Each is `~/PATH`, or `$NAME` of a variable in `env`.
     pub folders: Vec<String>,
 }
 
@@ -227,10 +227,16 @@ impl Permissions {
                 ));
             }
         }
-        let is_in_home =
-            |folder: &&String| folder.strip_prefix("~/").is_some_and(is_within_checkout);
+        let is_in_home = |folder: &&String| {
+            folder.strip_prefix("~/").is_some_and(is_within_checkout)
+                || folder
+                    .strip_prefix('$')
+                    .is_some_and(|name| self.launch.env.iter().any(|own| own == name))
+        };
         if let Some(folder) = self.launch.folders.iter().find(|folder| !is_in_home(folder)) {
-            return Err(format!("it asks for `{folder}`, which is not a folder such as `~/.NAME`"));
+            return Err(format!(
+                "it asks for `{folder}`, which is not a folder such as `~/.NAME`, or `$NAME` of a variable in `launch.env`"
+            ));
         }
         let named = [
             &self.process.commands,

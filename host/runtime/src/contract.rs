@@ -11,7 +11,7 @@ pub(crate) mod generated {
 
 pub use generated::exports::towpath::{
     context::context, forge::forge, gate::gate, landing::landing, lifecycle::lifecycle,
-    runner::runner, setup::setup, tiers::tiers, tracker::tracker, workflow::workflow,
+    runner::runner, setup::setup, tiers::tiers, tools::tools, tracker::tracker, workflow::workflow,
 };
 pub use generated::towpath::process::process;
 pub use generated::towpath::remote::remote;

@@ -33,7 +33,7 @@ pub use crate::instance::Instance;
 use crate::instance::State;
 pub use crate::objects::Objects;
 pub use crate::points::{
-    Context, Forge, Gate, Landing, Lifecycle, Runner, Setup, Tiers, Tracker, Workflow,
+    Context, Forge, Gate, Landing, Lifecycle, Runner, Setup, Tiers, Tools, Tracker, Workflow,
 };
 pub use crate::probe::Probe;
 

@@ -10,7 +10,8 @@ use crate::contract::issues::{Amendment, Issue, Label, Memo};
 use crate::contract::pulls::{Check, PullRequest, Rules};
 use crate::contract::verdicts::{Finding, Verdict};
 use crate::contract::{
-    context, forge, gate, landing, lifecycle, rounds, runner, setup, tiers, tracker, workflow,
+    context, forge, gate, landing, lifecycle, rounds, runner, setup, tiers, tools, tracker,
+    workflow,
 };
 use crate::instance::{Instance, State};
 use crate::{Fault, Hooks, PluginError, Runtime, variable_matches};
@@ -51,7 +52,8 @@ extension_points!(
     Context => context,
     Setup => setup,
     Tiers => tiers,
-    Lifecycle => lifecycle
+    Lifecycle => lifecycle,
+    Tools => tools
 );
 
 impl Tracker {
@@ -289,5 +291,15 @@ impl Lifecycle {
         let answer = self.try_call(|guest, store| guest.call_see(store, moment))?;
         answer.env.iter().try_for_each(|(name, _)| self.check_variable(name))?;
         Ok(answer)
+    }
+}
+
+impl Tools {
+    pub fn list(&mut self) -> Result<Vec<tools::Tool>> {
+        self.try_call(|guest, store| guest.call_list_tools(store))
+    }
+
+    pub fn call_tool(&mut self, name: &str, arguments: &str) -> Result<String> {
+        self.try_call(|guest, store| guest.call_call_tool(store, name, arguments))
     }
 }

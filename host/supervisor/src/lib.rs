@@ -1,21 +1,25 @@
-//! Starts, limits and ends processes. It knows argv, environment and limits, and nothing of issues.
+//! Starts, confines, limits and ends processes. It knows argv, environment and limits, and nothing of issues.
 
-#[cfg(target_os = "linux")]
-mod cover;
+mod confine;
+pub mod daemon;
+mod identity;
 mod lines;
 mod run;
+mod socket;
 mod spawn;
 mod stop;
 mod tree;
 #[cfg(target_os = "linux")]
 mod vfork;
-mod worker;
 
+pub use confine::{Confinement, Means};
+pub use identity::Identity;
 pub use lines::{Line, Lines};
 pub use run::{Channel, Ending, Flow, Launch, SpawnError, run};
+pub use socket::{connect, listen, make_private_folder};
+pub use spawn::{detach, leave_parent, own_program};
 pub use stop::Stop;
 pub use tree::{adopt_orphans, end_all, end_own};
-pub use worker::{Worker, WorkerExit};
 
 /// Whether this process runs as root.
 pub fn is_superuser() -> bool {

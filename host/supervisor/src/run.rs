@@ -11,10 +11,11 @@ use std::sync::mpsc::{self, SyncSender};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
+use serde::{Deserialize, Serialize};
 
-use crate::Stop;
 use crate::spawn::{Spawn, wait};
 use crate::tree::{self, MARK, Tree};
+use crate::{Confinement, Stop};
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long to wait for the end of a command's output once it has ended. It takes this long only
@@ -32,8 +33,8 @@ pub struct Launch {
     pub folder: PathBuf,
     /// Its whole environment.
     pub env: BTreeMap<OsString, OsString>,
-    /// Files and folders that it finds empty. It does not start where that cannot be done.
-    pub hidden: Vec<PathBuf>,
+    /// What it may do to the rest of the machine. It does not start where that cannot be enforced.
+    pub confinement: Option<Confinement>,
     /// Written to its standard input, which is then closed.
     pub input: Vec<u8>,
     /// Marks all that it starts, for [`end_all`](crate::end_all). With none, nothing that it
@@ -47,6 +48,8 @@ pub struct Launch {
     pub silence: Option<Duration>,
     /// How long it may run.
     pub time: Option<Duration>,
+    /// If set, it alone is ever signalled, and has this long to end what it started.
+    pub grace: Option<Duration>,
     /// Ends it early.
     pub stop: Stop,
 }
@@ -69,7 +72,8 @@ pub enum Flow {
 }
 
 /// How a command ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Ending {
     /// It exited with this status.
     Code(i32),
@@ -134,6 +138,7 @@ pub fn run(
 
     let started = Instant::now();
     let (mut last_output, mut open_streams, mut imposed) = (started, 2, None);
+    let mut asked_to_stop = None;
     loop {
         let mut flow = Flow::Continue;
         match messages.recv_timeout(POLL) {
@@ -152,6 +157,17 @@ pub fn run(
         } else {
             launch.silence.filter(|limit| last_output.elapsed() > *limit).map(|_| Ending::Silent)
         };
+        if let Some(grace) = launch.grace.filter(|_| imposed.is_some()) {
+            let since = asked_to_stop.get_or_insert_with(|| {
+                let _ = rustix::process::kill_process(child, Signal::TERM);
+                Instant::now()
+            });
+            if since.elapsed() < grace {
+                continue;
+            }
+            let _ = rustix::process::kill_process(child, Signal::KILL);
+            break;
+        }
         if imposed.is_some() || flow == Flow::End {
             tree.end();
             break;
@@ -202,7 +218,8 @@ fn start(launch: &Launch, mark: &str, sender: SyncSender<Message>) -> io::Result
         folder: &launch.folder,
         env,
         streams: [input, to_stdout.into(), to_stderr.into()],
-        hidden: &launch.hidden,
+        confinement: launch.confinement.as_ref(),
+        umask: None,
         // Git has no label, and clears its locks if it is given the chance.
         when_we_die: Some(if launch.label.is_some() { Signal::KILL } else { Signal::TERM }),
     }

@@ -6,10 +6,13 @@ use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitStatus;
+use std::thread::JoinHandle;
 
 use rustix::process::{Pid, Signal, WaitOptions};
+
+use crate::Confinement;
 
 /// Where a program is sought if its environment has no `PATH`.
 const USUAL_PATH: &str = "/bin:/usr/bin";
@@ -21,8 +24,9 @@ pub(crate) struct Spawn<'a> {
     pub env: BTreeMap<OsString, OsString>,
     /// Standard input, output and error.
     pub streams: [OwnedFd; 3],
-    /// Paths that it finds empty.
-    pub hidden: &'a [PathBuf],
+    pub confinement: Option<&'a Confinement>,
+    /// With none, it has ours.
+    pub umask: Option<u32>,
     /// What it is sent, on Linux, when the thread that started it ends.
     pub when_we_die: Option<Signal>,
 }
@@ -47,15 +51,19 @@ impl Spawn<'_> {
     #[allow(unsafe_code)]
     fn execute(self, program: &Path) -> io::Result<Pid> {
         use std::os::unix::process::CommandExt;
-        if !self.hidden.is_empty() {
-            return Err(io::ErrorKind::Unsupported.into());
-        }
-        let [stdin, stdout, stderr] = self.streams;
-        let mut command = std::process::Command::new(program);
-        command.arg0(&self.argv[0]).args(&self.argv[1..]).current_dir(self.folder);
+        let prefix = self.confinement.map(crate::confine::seatbelt::prefix).unwrap_or_default();
+        let words = [prefix, vec![program.into()], self.argv[1..].to_vec()].concat();
+        let ([stdin, stdout, stderr], umask) = (self.streams, self.umask);
+        let mut command = std::process::Command::new(&words[0]);
+        command.args(&words[1..]).current_dir(self.folder);
         command.env_clear().envs(self.env).stdin(stdin).stdout(stdout).stderr(stderr);
-        // SAFETY: this makes one system call, which is allowed between fork and exec.
-        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        // SAFETY: this makes only system calls, which are allowed between fork and exec.
+        unsafe {
+            command.pre_exec(move || {
+                umask.into_iter().for_each(|mask| _ = libc::umask(mask as libc::mode_t));
+                Ok(rustix::process::setsid().map(drop)?)
+            })
+        };
         Ok(Pid::from_child(&command.spawn()?))
     }
 
@@ -71,4 +79,55 @@ pub(crate) fn wait(child: Pid) -> io::Result<ExitStatus> {
         rustix::io::retry_on_intr(|| rustix::process::waitpid(Some(child), WaitOptions::empty()))?;
     let (_, status) = ended.expect("only a wait that may not block returns nothing");
     Ok(ExitStatus::from_raw(status.as_raw()))
+}
+
+/// This program, by a name that another process can start. It holds after an upgrade too.
+pub fn own_program() -> OsString {
+    let path = std::env::current_exe().ok().filter(|path| path.exists());
+    path.map_or_else(|| format!("/proc/{}/exe", std::process::id()).into(), Into::into)
+}
+
+/// Starts this program so that it outlives us and our terminal. `output` becomes its output and its errors.
+///
+/// Returns its id, and a thread that ends when it does.
+pub fn detach(
+    arguments: &[OsString],
+    folder: &Path,
+    env: BTreeMap<OsString, OsString>,
+    output: [OwnedFd; 2],
+) -> io::Result<(u32, JoinHandle<io::Result<ExitStatus>>)> {
+    keep_inherited_files_to_ourselves();
+    let [stdout, stderr] = output;
+    let child = Spawn {
+        argv: &[&[own_program()], arguments].concat(),
+        folder,
+        env,
+        streams: [std::fs::File::open("/dev/null")?.into(), stdout, stderr],
+        confinement: None,
+        umask: None,
+        when_we_die: None,
+    }
+    .start()?;
+    Ok((child.as_raw_pid().unsigned_abs(), std::thread::spawn(move || wait(child))))
+}
+
+/// Goes on as a process that descends from none of its user's, so that ending a command's tree spares it.
+///
+/// Call it before any thread is started.
+#[allow(unsafe_code)]
+#[cfg_attr(target_os = "macos", allow(deprecated))]
+pub fn leave_parent() -> io::Result<()> {
+    // SAFETY: with one thread, the copy that goes on is whole. It keeps its folder and streams.
+    if unsafe { libc::daemon(1, 1) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Keeps what the shell left open, such as a pipe whose end it awaits, from a child that will outlive it.
+#[allow(unsafe_code)]
+fn keep_inherited_files_to_ourselves() {
+    let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open = entries.filter_map(|entry| entry.file_name().to_str()?.parse::<i32>().ok());
+    for descriptor in open.filter(|descriptor| *descriptor > 2) {
+        // SAFETY: this sets a flag that every descriptor of our own has already.
+        unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
 }

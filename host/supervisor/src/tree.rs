@@ -110,7 +110,7 @@ impl Tree<'_> {
     }
 }
 
-fn survey(detail: ProcessRefreshKind) -> Option<System> {
+pub(crate) fn survey(detail: ProcessRefreshKind) -> Option<System> {
     let mut system = System::new().ok()?;
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, detail.without_tasks());
     Some(system)

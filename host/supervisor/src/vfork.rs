@@ -14,7 +14,7 @@ use std::ptr::{null, null_mut};
 
 use rustix::process::Pid;
 
-use crate::cover::Covers;
+use crate::confine::linux::Fence;
 use crate::spawn::{Spawn, wait};
 
 /// For the child's few calls. `execvpe` also copies the argument pointers there, to run a script
@@ -29,7 +29,8 @@ struct Plan {
     env: Vec<*const c_char>,
     streams: [c_int; 3],
     when_we_die: c_int,
-    covers: Covers,
+    fence: Option<Fence>,
+    umask: Option<libc::mode_t>,
     /// Written by a child that could not start the program.
     errno: c_int,
 }
@@ -49,7 +50,8 @@ pub(crate) fn execute(program: &Path, spawn: &Spawn<'_>) -> io::Result<Pid> {
         env: pointers(&env),
         streams: spawn.streams.each_ref().map(AsRawFd::as_raw_fd),
         when_we_die: spawn.when_we_die.map_or(0, |signal| signal.as_raw()),
-        covers: Covers::new(spawn.hidden)?,
+        fence: spawn.confinement.map(Fence::new).transpose()?,
+        umask: spawn.umask,
         errno: 0,
     };
     let mut stack = Vec::<u128>::with_capacity(STACK_BYTES / size_of::<u128>() + argv.len());
@@ -88,10 +90,13 @@ extern "C" fn in_child(plan: *mut c_void) -> c_int {
                 libc::signal(signal, libc::SIG_DFL);
             }
         }
+        if let Some(mask) = plan.umask {
+            libc::umask(mask);
+        }
         let none: libc::sigset_t = std::mem::zeroed();
         // Rust keeps descriptors 0 to 2 open, so no stream is among those that are replaced.
         if libc::setsid() >= 0
-            && plan.covers.apply()
+            && plan.fence.as_ref().is_none_or(Fence::apply)
             && libc::prctl(libc::PR_SET_PDEATHSIG, plan.when_we_die as libc::c_ulong) == 0
             && (0..).zip(plan.streams).all(|(number, stream)| libc::dup2(stream, number) >= 0)
             && libc::chdir(plan.folder.as_ptr()) == 0

@@ -86,6 +86,9 @@ pub fn decide(turn: Turn, caps: &Caps) -> Result<Decision> {
         Event::Vetoed(why) => {
             attempt.retry_or_park(caps.policy, Stop::new("policy", gist(&why), "satisfy the hook"))
         }
+        Event::Stopped => {
+            attempt.park(Stop::new("stopped", "a person stopped it".to_owned(), "look at its work"))
+        }
         Event::Suspended => vec![attempt.relabel(&[READY], None), Action::Release(Release::Pause)],
         Event::Approved(commit) => {
             attempt.state.stage = Stage::Gate;

@@ -17,7 +17,7 @@ pub const STATES: [&str; 7] =
 pub const APPROVAL: &str = "approval";
 
 /// Each cause that follows `blocked:`, and what it means.
-const CAUSES: [(&str, &str); 15] = [
+const CAUSES: [(&str, &str); 16] = [
     ("dependency", "Runs once the issues in its req: labels are closed"),
     (APPROVAL, "A gate holds its change for approval"),
     ("spec", "The agent needs an answer"),
@@ -33,6 +33,7 @@ const CAUSES: [(&str, &str); 15] = [
     ("runner-transient", "The model's service failed"),
     ("budget", "It has used all its rounds, or reached its cap on spend"),
     ("policy", "A hook vetoed it"),
+    ("stopped", "A person stopped it"),
 ];
 
 pub fn all() -> Vec<Label> {

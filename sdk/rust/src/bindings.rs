@@ -155,6 +155,13 @@ extension_point!(
     ]
 );
 
+extension_point!(
+    tools,
+    "towpath:sdk/tools",
+    "package towpath:sdk; world tools { export towpath:tools/tools@0.1.0; }",
+    ["towpath:types/errors@0.1.0" => errors]
+);
+
 /// Exports a `Guest` from a Wasm build. A native build, as for unit tests, only checks the type:
 /// native linkers refuse the names of component exports.
 #[doc(hidden)]

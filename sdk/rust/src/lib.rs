@@ -40,6 +40,7 @@ pub mod runner;
 pub mod settings;
 pub mod setup;
 pub mod tiers;
+pub mod tools;
 pub mod tracker;
 pub mod workflow;
 

@@ -250,10 +250,10 @@ fn rounds_of_a_dollar_are_parked_after_three_under_a_cap_of_three_across_a_resta
             world.set("afk.model", json!("claude-haiku-4-5"));
             world.set("afk.attempt.budget.cost_usd", json!(3));
             world.set("reseed.afk.gate_budget", json!(10));
-            world.check("test -e bad || exit 0; if [ $(wc -l < bad) = 2 ] && [ ! -e ~/midway ]; then touch ~/midway; sleep 600; fi; false");
+            world.check("test -e bad || exit 0; if [ $(wc -l < bad) = 2 ] && [ ! -e ~/notes/midway ]; then touch ~/notes/midway; sleep 600; fi; false");
             world.add("Add a file");
             let run = world.start(&["run"]);
-            world.await_note("midway");
+            world.await_note("notes/midway");
             run.kill_with_children();
             world.run().exits(1).says("warning: the issue has spent $3.0");
             world.assert_issue(
@@ -278,7 +278,7 @@ fn the_list_tells_a_tested_version_from_another_and_from_none() {
         AGENTS.iter().for_each(|(name, _, version, _)| {
             assert_eq!(row(&all, name), json!([true, version, true]))
         });
-        assert_lacks(&world.note("env-claude"), "key-of-");
+        assert_lacks(&world.note("notes/env-claude"), "key-of-");
         wrap(world, "codex", "echo codex-cli 9.9.9");
         world.sh("cd ../agents; rm gemini opencode pi");
         let some = list(world);

@@ -98,7 +98,7 @@ fn it_is_corrected_in_the_same_conversation_and_lands_with_every_token_counted(r
             "{used}"
         );
         assert_has(&world.towpath(&["logs", "1"]).stdout, "git rm -q bad");
-        let environment = world.note(&format!("env-{runner}"));
+        let environment = world.note(&format!("notes/env-{runner}"));
         assert_eq!(environment.matches("key-of-").count(), 1, "{environment}");
     });
 }

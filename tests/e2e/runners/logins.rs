@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use super::{AGENTS, codex_config, commits_a_file, gemini_settings, with_agents};
 use crate::support::model::{Conversation, Model, Reply};
-use crate::support::process::Running;
 use crate::support::server::Server;
 use crate::support::{World, assert_has, assert_lacks, json};
 
@@ -156,37 +155,21 @@ fn each_agent_finds_its_own_login_file_and_no_other() {
 }
 
 #[test]
-fn the_user_can_share_a_login_and_is_told_where_none_can_be_hidden() {
+fn the_user_can_share_a_login() {
     let world = World::new();
     world.write("../home/.codex/auth.json", "of-codex\n");
     world.write("../home/.claude.json", "of-claude\n");
-    world.agent(r#"cat ~/.claude.json ~/.codex/auth.json 2> /dev/null | xargs > ~/found; put "file-$id" x; finish"#);
-    // As a user who is not root, after `first`.
-    let found = |first: &str| {
+    world.write("../home/agent.sh", r#"cat ~/.claude.json ~/.codex/auth.json | xargs > "found-$RED_AFK_ISSUE"; git add -A; git commit -qm Look; echo '<promise>DONE</promise>'"#);
+    let found = |id: u32| {
         world.add("Look");
-        let mut command = world.command("unshare");
-        let line =
-            format!("{first}; exec unshare --user --map-user=1000 --map-group=1000 \"$0\" run");
-        command.args([
-            "--user",
-            "--map-root-user",
-            "sh",
-            "-ec",
-            &line,
-            env!("CARGO_BIN_EXE_towpath"),
-        ]);
-        let ran = Running::start(command).wait().exits(0);
-        (world.note("found"), ran.stderr.contains("allows no mount namespace"))
+        world.run().exits(0);
+        world.origin(&format!("show main:found-{id}"))
     };
-    assert_eq!(found(":"), (String::new(), false));
-    assert_eq!(
-        found("echo 0 > /proc/sys/user/max_mnt_namespaces"),
-        ("of-claude of-codex".into(), true)
-    );
+    assert_eq!(found(1), "");
     world.set("afk.runners.command.folders", json!(["~/.codex"]));
-    assert_eq!(found(":"), ("of-codex".into(), false));
+    assert_eq!(found(2), "of-codex");
     world.set("afk.sandbox", json!("none"));
-    assert_eq!(found(":"), ("of-claude of-codex".into(), false));
+    assert_eq!(found(3), "of-claude of-codex");
 }
 
 #[test]
@@ -202,7 +185,7 @@ fn an_agent_of_many_providers_gets_the_key_of_its_models_provider_alone() {
         world.add("Add a file");
         world.towpath(&["run", "--runner", "pi", "--model", "anthropic/sonnet"]).exits(0);
         assert_has(&model.requests()[0].head, "key-of-claude");
-        assert_eq!(world.note("env-pi").matches("key-of-").count(), 1);
+        assert_eq!(world.note("notes/env-pi").matches("key-of-").count(), 1);
     });
 }
 
@@ -225,7 +208,7 @@ fn minimax_gets_its_own_key_and_nothing_of_anthropics() {
         let request = &model.requests()[0];
         assert_eq!(request.model, "MiniMax-M3");
         assert_has(&request.head, "key-of-minimax");
-        assert_lacks(&(request.head.clone() + &world.note("env-claude")), "key-of-claude");
+        assert_lacks(&(request.head.clone() + &world.note("notes/env-claude")), "key-of-claude");
         assert_lacks(&request.head, "fake-login");
         let (input, output) = model.tokens_served();
         let by_the_table = ((input - 400) as f64 * 0.3 + 400.0 * 0.06 + output as f64 * 1.2) / 1e6;
@@ -233,6 +216,6 @@ fn minimax_gets_its_own_key_and_nothing_of_anthropics() {
 
         world.add("Add another");
         world.towpath(&["run", "--runner", "claude"]).exits(0);
-        assert_lacks(&world.note("env-claude"), "key-of-minimax");
+        assert_lacks(&world.note("notes/env-claude"), "key-of-minimax");
     });
 }

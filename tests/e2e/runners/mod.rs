@@ -51,12 +51,14 @@ fn install() {
 /// Puts the real program on the `PATH`, in a script that has `line` in place of `exec "$real" "$@"`.
 fn wrap(world: &World, runner: &str, line: &str) {
     let script =
-        format!("real='{}'\nenv > \"$HOME/env-{runner}\"\n{line}", program(runner).display());
+        format!("real='{}'\nenv > \"$HOME/notes/env-{runner}\"\n{line}", program(runner).display());
     world.write_script(&format!("../agents/{runner}"), &script);
 }
 
 fn equip(world: &mut World, model: &Model) {
     let address = &model.address;
+    // As for a user: the home itself is not writable.
+    world.set("afk.writable", json!(["~/notes"]));
     for (runner, .., key) in AGENTS {
         wrap(world, runner, r#"exec "$real" "$@""#);
         world.env.insert(key, format!("key-of-{runner}").into());

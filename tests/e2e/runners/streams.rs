@@ -118,6 +118,7 @@ fn a_conversation_that_outgrows_its_context_lands_with_its_summary_counted() {
 fn a_conversation_that_is_gone_is_begun_again_at_no_cost() {
     with_agents(never_passes, |world, model| {
         world.set("reseed.afk.gate_budget", json!(1));
+        world.set("afk.writable", json!(["~/notes", "~/.claude", "~/.codex", "~/.pi"]));
         world.check("rm -rf ~/.claude/projects ~/.codex/sessions ~/.codex/*.sqlite* ~/.pi/agent/sessions; test ! -e bad");
         for (id, runner) in (1..).zip(["claude", "codex", "pi"]) {
             world.add("Add a file");

@@ -1,3 +1,4 @@
+pub mod daemon;
 pub mod forge;
 pub mod model;
 pub mod plugins;

@@ -68,11 +68,21 @@ impl Running {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
+    pub fn pid(&self) -> String {
+        self.child.id().to_string()
+    }
+
+    /// What it has written so far to `stdout` or `stderr`.
+    pub fn so_far(&self, stream: &str) -> String {
+        String::from_utf8_lossy(&fs_err::read(self.folder.path().join(stream)).unwrap())
+            .into_owned()
+    }
+
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }
 
-    /// Kills it and its children with no warning, as a crash of the host would.
+    /// Kills it, its children and its workers with no warning, as a crash of the host would.
     pub fn kill_with_children(mut self) {
         if self.has_ended() {
             return;
@@ -81,7 +91,10 @@ impl Running {
         let me = self.child.id().to_string();
         for entry in fs_err::read_dir("/proc").unwrap().flatten() {
             let pid = entry.file_name().to_string_lossy().into_owned();
-            if status_field(&pid, "PPid").as_ref() == Some(&me) {
+            // The daemon starts its workers, and they write where it does.
+            let stderr = std::fs::read_link(entry.path().join("fd/2")).unwrap_or_default();
+            let is_worker = stderr.starts_with(self.folder.path()) && pid.parse::<u32>().is_ok();
+            if is_worker || status_field(&pid, "PPid").as_ref() == Some(&me) {
                 kill(&pid);
             }
         }
@@ -126,7 +139,7 @@ pub fn is_alive(pid: &str) -> bool {
     status_field(pid.trim(), "State").is_some_and(|state| !state.starts_with('Z'))
 }
 
-fn status_field(pid: &str, name: &str) -> Option<String> {
+pub fn status_field(pid: &str, name: &str) -> Option<String> {
     let status = std::fs::read_to_string(PathBuf::from("/proc").join(pid).join("status")).ok()?;
     status
         .lines()

@@ -63,6 +63,7 @@ impl World {
         self.write(CONFIG, "plugins:\n  dev:\n    enabled: true\n");
         self.set("afk.default_runner", json!("command"));
         self.set("afk.runners.command.argv", json!(["sh", self.home.join("agent.sh")]));
+        self.set("afk.writable", json!(["~"]));
         self.check("test ! -e bad");
         self.agent(r#"put "file-$id" "$round"; finish"#);
     }

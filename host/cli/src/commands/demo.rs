@@ -59,9 +59,12 @@ pub fn cmd_demo(ui: &Ui, args: &DemoArgs) -> Result<()> {
         issue_table(&ops::list_issues(&project, false)?)
     ))?;
     let mut display = Display::default();
-    let report = ops::run(&project, &RunOptions::default(), &demo.stop, move |progress| {
-        display.show(progress)
-    })?;
+    let report = ops::run(
+        &project,
+        &RunOptions { hosts_daemon: true, ..RunOptions::default() },
+        &demo.stop,
+        move |progress| display.show(progress),
+    )?;
     demo.say(&format!("\n{}", run::summary(&report)))?;
     report.stopped.clone().map_or(Ok(()), Err)?;
     if report.issues.iter().filter(|issue| issue.commit.is_some()).count() != TICKETS.len() {

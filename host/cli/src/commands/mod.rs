@@ -1,7 +1,11 @@
 //! One file for each command.
 
 mod approve;
+mod control;
+mod daemon;
 mod demo;
+mod doctor;
+mod events;
 mod gate;
 mod issue;
 mod land;
@@ -14,13 +18,16 @@ mod run;
 mod runner;
 mod setup;
 mod status;
+mod statusline;
+mod tool;
 
 use std::process::ExitCode;
 
 use clap::Subcommand;
-use towpath_engine::{Project, Result, WORKER_COMMAND};
+use towpath_engine::{Desk, Error, Project, Result, WORKER_COMMAND};
 use towpath_registry::Home;
 
+pub use self::tool::cmd_tool;
 use crate::EMBEDDED;
 use crate::ui::Ui;
 
@@ -30,6 +37,8 @@ pub enum Command {
     Demo(demo::DemoArgs),
     /// Adopt this repository: propose a config, and write it
     Setup,
+    /// Say what is confined and what is not, and whether the daemon can run. Exits 1 on a problem
+    Doctor,
     /// Add, list, show and close issues
     #[command(subcommand)]
     Issue(issue::IssueCommand),
@@ -41,10 +50,18 @@ pub enum Command {
     Go(run::GoArgs),
     /// Show what is running, what waits for you and what ended last
     Status,
+    /// Show the workers on one line, for a prompt or a status bar
+    Statusline(statusline::StatuslineArgs),
     /// Show what landed, what is parked and why, and the time and cost of it all
     Report(report::ReportArgs),
     /// Show what happened to an issue, and what its agent and gates wrote
     Logs(logs::LogsArgs),
+    /// Show the births and deaths of every repository's workers
+    Events(events::EventsArgs),
+    /// Tell an issue's agent something in its next round
+    Steer(control::SteerArgs),
+    /// End one issue's worker and park it, or end this repository's runs. All work is kept
+    Stop(control::StopArgs),
     /// Let the commit that a gate holds land on the next run
     Approve(approve::ApproveArgs),
     /// Make parked issues ready again
@@ -67,6 +84,11 @@ pub enum Command {
     /// Add marketplaces of plugins, or make your own
     #[command(subcommand)]
     Market(market::MarketCommand),
+    /// See, size and stop the one process that starts all your workers
+    #[command(subcommand)]
+    Daemon(daemon::DaemonCommand),
+    /// Serve these commands as MCP tools, on standard input and output
+    Mcp,
     #[command(name = WORKER_COMMAND, hide = true)]
     Worker,
 }
@@ -79,6 +101,13 @@ impl Command {
             Self::Land(args) => return land::cmd_land(ui, &args),
             Self::Retake(args) => return land::cmd_retake(ui, &args),
             Self::Gate(command) => return gate::cmd_gate(ui, command),
+            Self::Doctor => return doctor::cmd_doctor(ui),
+            Self::Daemon(command) => return daemon::cmd_daemon(ui, command),
+            Self::Events(args) => events::cmd_events(ui, &args),
+            Self::Statusline(args) => statusline::cmd_statusline(ui, &args),
+            Self::Steer(args) => control::cmd_steer(ui, args),
+            Self::Stop(args) => control::cmd_stop(ui, &args),
+            Self::Mcp => crate::mcp::serve(),
             Self::Demo(args) => demo::cmd_demo(ui, &args),
             Self::Setup => setup::cmd_setup(ui),
             Self::Issue(command) => issue::cmd_issue(ui, command),
@@ -108,8 +137,17 @@ fn project() -> Result<&'static Project> {
     Ok(Box::leak(Box::new(open()?.enabled()?)))
 }
 
-fn open() -> Result<Project> {
-    let project = Project::open(&std::env::current_dir()?, Home::find()?, EMBEDDED)?;
+/// The user's folders, which an agent inside a worker is not to use.
+fn home() -> Result<Home> {
+    if Desk::of_this_process().is_some() {
+        return Err(Error::usage("an agent reaches towpath only through its own worker")
+            .with_hint("`towpath mcp` serves the tools that it has"));
+    }
+    Ok(Home::find()?)
+}
+
+pub fn open() -> Result<Project> {
+    let project = Project::open(&std::env::current_dir()?, home()?, EMBEDDED)?;
     project.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
     Ok(project)
 }

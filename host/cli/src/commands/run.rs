@@ -38,9 +38,15 @@ pub struct RunArgs {
     /// How many issues to run at once [default: afk.fleet.target]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     workers: Option<u16>,
-    /// Take one issue only, and do not stay for its pull request or a usage limit
+    /// Take one issue only, and do not stay for its pull request or a usage limit. It leaves no daemon behind
     #[arg(long)]
     once: bool,
+    /// Stay when nothing is ready, and take issues as they come
+    #[arg(long, conflicts_with_all = ["once", "dry_run"])]
+    watch: bool,
+    /// Watch in the background, so that the run outlives this terminal. `towpath stop` ends it
+    #[arg(long, conflicts_with_all = ["once", "dry_run"])]
+    detach: bool,
     /// Check everything and show the order and each issue's tier, but claim nothing
     #[arg(long)]
     dry_run: bool,
@@ -78,9 +84,23 @@ impl AgentArgs {
 }
 
 pub fn cmd_run(ui: &Ui, args: RunArgs) -> Result<ExitCode> {
+    let RunArgs {
+        issues,
+        tags,
+        agents,
+        alternate,
+        until,
+        max_issues,
+        workers,
+        once,
+        watch,
+        detach,
+        dry_run,
+    } = args;
+    if detach {
+        return super::control::detach(ui).map(|()| ExitCode::SUCCESS);
+    }
     let (project, stop) = (super::project()?, Stop::on_signals()?);
-    let RunArgs { issues, tags, agents, alternate, until, max_issues, workers, once, dry_run } =
-        args;
     let options = RunOptions {
         issues,
         tags,
@@ -89,6 +109,8 @@ pub fn cmd_run(ui: &Ui, args: RunArgs) -> Result<ExitCode> {
         max_issues: max_issues.map(|count| count as usize),
         workers: workers.map(usize::from),
         is_once: once,
+        is_watching: watch,
+        hosts_daemon: once,
         is_by_hand: false,
     };
     if dry_run {

@@ -1,10 +1,16 @@
 use towpath_engine::{Result, ops};
 
-use crate::text::{cost, duration, table};
+use crate::stderr;
+use crate::text::{cost, duration, local_time, table};
 use crate::ui::Ui;
 
 pub fn cmd_status(ui: &Ui) -> Result<()> {
-    ui.show(&ops::status(super::project()?)?, |issues| {
+    let project = super::project()?;
+    for run in ops::live_runs(project)?.iter().filter(|run| run.watching) {
+        let (pid, since) = (run.process.pid, local_time(run.since));
+        stderr::line(&format!("A run has watched for issues since {since}, as process {pid}."));
+    }
+    ui.show(&ops::status(project)?, |issues| {
         if issues.is_empty() {
             return "Nothing has run yet. `towpath issue list` shows the queue.".into();
         }

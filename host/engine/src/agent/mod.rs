@@ -1,6 +1,5 @@
 //! Which agent does a round, how it starts, and what it costs.
 
-mod logins;
 mod pause;
 mod price;
 mod terms;
@@ -13,7 +12,6 @@ use towpath_runtime::Runner;
 use towpath_runtime::contract::rounds::Route;
 use towpath_runtime::contract::runner::{Description, Invocation, Request, Value};
 
-pub(crate) use self::logins::{can_hide_logins, foreign_folders};
 pub(crate) use self::pause::{pause_for, pauses_in_words};
 pub(crate) use self::price::check_prices;
 pub(crate) use self::terms::{Hold, Terms};
@@ -23,7 +21,7 @@ use crate::{Error, Project, Result};
 /// A runner that has said how to start its agent.
 pub(crate) struct Agent<'a> {
     project: &'a Project,
-    package: &'a Package,
+    pub package: &'a Package,
     pub plugin: Runner,
     pub request: Request,
     pub description: Description,

@@ -21,8 +21,6 @@ pub(crate) struct Terms {
     /// These two beat every tier, for the run's own runner.
     pub model: Option<String>,
     pub effort: Option<String>,
-    /// Whether each agent is kept from the folders of the others.
-    pub hides_logins: bool,
     /// No round starts after this.
     pub until: Option<i64>,
     /// The run's number in the ledger.

@@ -13,6 +13,7 @@ use towpath_runtime::contract::lifecycle::{Proposal, Step};
 use towpath_runtime::contract::rounds::{Outcome, Recovery};
 use towpath_runtime::contract::verdicts::Verdict;
 use towpath_runtime::contract::workflow::{Action, Ending, Event, Release, Turn};
+use towpath_supervisor::daemon::Seat;
 
 use crate::key::{branch, nonce};
 use crate::ledger::{Ledger, Phase, Record, Rounds};
@@ -25,6 +26,8 @@ use crate::{Error, ErrorKind, Project, Result, Stop};
 pub(crate) const CUSTODY_LOCK: &str = "custody.lock";
 /// Held by the issue's worker, which may outlive its coordinator by a moment.
 pub(crate) const WORKER_LOCK: &str = "worker.lock";
+/// Held by whoever wants the issue stopped, until it is.
+pub(crate) const STOP_LOCK: &str = "stop.lock";
 
 pub(crate) struct Case<'a> {
     pub project: &'a Project,
@@ -39,6 +42,8 @@ pub(crate) struct Case<'a> {
     pub paused_by: Option<String>,
     /// The number of its workspace's slot, in a worker.
     pub slot: Option<u32>,
+    /// Its place among the machine's workers, in a coordinator.
+    pub seat: Option<Seat>,
     _lock: FileLock,
 }
 
@@ -95,12 +100,18 @@ impl<'a> Case<'a> {
             stop: stop.narrower(),
             paused_by: None,
             slot: None,
+            seat: None,
             _lock: lock,
         })
     }
 
     pub fn id(&self) -> &String {
         &self.issue.summary.id
+    }
+
+    /// Whether `towpath stop` is waiting for it.
+    pub fn is_dismissed(&self) -> bool {
+        FileLock::is_held(&self.project.issue_folder(self.id()).join(STOP_LOCK))
     }
 
     pub fn tracker(&self) -> Tracker<'_> {
@@ -269,6 +280,10 @@ impl<'a> Case<'a> {
                         }
                         closed => closed?,
                     }
+                    if self.ledger.has_unheard(self.id())? {
+                        self.record.step +=
+                            "; a steer came after its last round, and was not heard";
+                    }
                     self.record.needs_sweep = true;
                     self.record.actions.clear();
                     let how = std::mem::take(&mut self.record.step);
@@ -346,4 +361,9 @@ fn points_beyond_the_issue(event: &Event) -> bool {
         },
         _ => false,
     }
+}
+
+/// Whether a living process has the issue in hand.
+pub(crate) fn is_running(project: &Project, id: &str) -> bool {
+    FileLock::is_held(&project.issue_folder(id).join(CUSTODY_LOCK))
 }

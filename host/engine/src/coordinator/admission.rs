@@ -26,6 +26,11 @@ impl Admission {
         self.deferred.retain(is_wanted);
     }
 
+    /// Whether a ready issue cannot be taken.
+    pub fn is_stuck(&self) -> bool {
+        !self.deferred.is_empty()
+    }
+
     /// What keeps a ready issue from being taken, if anything does.
     fn obstacle(&self) -> Option<Hold> {
         let hold = || self.hold.clone().unwrap_or_else(|| Hold::Paused(self.pauses.clone()));

@@ -2,19 +2,15 @@
 
 use towpath_runtime::contract::issues::IssueState;
 use towpath_runtime::contract::lifecycle::Step;
-use towpath_runtime::contract::verdicts::Judgement;
 use towpath_runtime::contract::workflow::{Action, Event};
-use towpath_supervisor::{Ending, Worker};
+use towpath_supervisor::daemon::Seat;
 
 use super::{Coordinator, heartbeat};
 use crate::case::Case;
 use crate::forge::Forge;
 use crate::ledger::{self, Phase};
-use crate::worker::{Job, MAX_ACTIONS, Report, going_in_circles};
-use crate::{Error, ErrorKind, Result, WORKER_COMMAND, workspace};
-
-/// How many times a worker that dies is replaced.
-const MAX_DEATHS: usize = 3;
+use crate::worker::{MAX_ACTIONS, going_in_circles};
+use crate::{Error, ErrorKind, Result};
 
 /// Why an issue is taken.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +57,16 @@ impl Driven {
 
 impl<'c> Coordinator<'c> {
     /// Returns nothing if the issue is another's. An error stops the whole run.
-    pub(super) fn drive(&self, id: &String, errand: Errand) -> Result<Option<Driven>> {
+    pub(super) fn drive(
+        &self,
+        id: &String,
+        errand: Errand,
+        mut seat: Seat,
+    ) -> Result<Option<Driven>> {
+        // No issue is claimed that could not be worked on, as another machine may have room for it.
+        if errand == Errand::Work && !self.await_seat(&mut seat)? {
+            return Ok(None);
+        }
         let since = ledger::now();
         let mut case = match Case::take(self.project, id, self.stop) {
             Ok(Some(case)) => case,
@@ -71,6 +76,7 @@ impl<'c> Coordinator<'c> {
             // It is another's, or it went or broke since the plan.
             _ => return Ok(None),
         };
+        case.seat = Some(seat);
         let was_left = case.record.phase == Phase::Claimed;
         let is_ours =
             if was_left { self.carry_on(&mut case)? } else { self.claim(&mut case, errand)? };
@@ -126,6 +132,7 @@ impl<'c> Coordinator<'c> {
                 _ if step == MAX_ACTIONS => Err(going_in_circles()),
                 _ if step > MAX_ACTIONS => return Err(going_in_circles()),
                 _ if case.stop.is_set() => Err(Error::stopped()),
+                _ if case.is_dismissed() => Err(Error::dismissed()),
                 Action::Land => self.land(case),
                 _ if errand == Errand::LandOnly => case.complete(Event::Suspended),
                 _ => self.work_on(case),
@@ -134,6 +141,8 @@ impl<'c> Coordinator<'c> {
             let is_recorded = case.record.event.is_some()
                 || case.record.actions.front().is_some_and(|(_, next)| is_trackers(next));
             match error.kind {
+                // What the worker finished is taken in first.
+                ErrorKind::Dismissed if is_recorded && case.settle()?.is_none() => {}
                 // The action is done, and its outcome must not be overwritten.
                 ErrorKind::Fault if is_recorded => {}
                 ErrorKind::Environment | ErrorKind::UsageLimit if is_recorded => self.halt(error),
@@ -168,6 +177,7 @@ impl<'c> Coordinator<'c> {
             ErrorKind::Fault | ErrorKind::NotFound => {
                 case.complete(Event::Faulted(error.in_full()))
             }
+            ErrorKind::Dismissed => case.complete(Event::Stopped),
             ErrorKind::Vetoed => case.complete(Event::Vetoed(error.message)),
             ErrorKind::Deferred => {
                 let next = case.record.actions.front();
@@ -210,47 +220,6 @@ impl<'c> Coordinator<'c> {
             self.adopt_branch(case, &tip)?;
         }
         self.in_worker(case, tip, None).map(drop)
-    }
-
-    /// Has a worker do the issue's recorded actions, or gate a candidate.
-    pub(super) fn in_worker(
-        &self,
-        case: &mut Case<'_>,
-        tip: String,
-        candidate: Option<String>,
-    ) -> Result<Vec<Judgement>> {
-        let (source, id, custodian) =
-            (self.project.source.clone(), case.id().clone(), case.custodian.clone());
-        let job = serde_json::to_string(&Job {
-            source,
-            turn: self.turn_of(&id),
-            id,
-            custodian,
-            tip,
-            terms: self.terms.clone(),
-            audience: self.project.audience.get().cloned().unwrap_or_default(),
-            candidate,
-        })?;
-        let verbose = tracing::enabled!(tracing::Level::DEBUG).then_some("--verbose");
-        let arguments: Vec<&str> = [WORKER_COMMAND].into_iter().chain(verbose).collect();
-        for _ in 0..MAX_DEATHS {
-            let exit = Worker::start(&arguments, &job)?.wait(&case.stop)?;
-            case.reload()?;
-            if let Ok(report) = serde_json::from_slice::<Report>(&exit.report) {
-                return report;
-            }
-            workspace::end_processes(self.project, case.id());
-            if case.stop.is_set() {
-                return Err(Error::stopped());
-            }
-            let how = match exit.ending {
-                Ending::Signal(signal) => format!("was killed by signal {signal}"),
-                _ => "crashed".into(),
-            };
-            case.note(format!("its worker {how}"))?;
-        }
-        Err(Error::fault(format!("its worker died {MAX_DEATHS} times"))
-            .with_hint("check the machine's memory"))
     }
 }
 

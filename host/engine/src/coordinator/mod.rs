@@ -10,12 +10,14 @@ mod preflight;
 mod pulse;
 mod schedule;
 mod watch;
+mod workers;
 
-use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use towpath_runtime::contract::pulls::Rules;
 use towpath_runtime::contract::workflow::Selection;
+use towpath_supervisor::daemon::Client;
 
 pub(crate) use self::drive::Driven;
 pub(crate) use self::preflight::{foresee, preflight};
@@ -30,6 +32,11 @@ pub(crate) struct Coordinator<'a> {
     pub rules: Option<Rules>,
     /// Whether to stay while a pull request waits for the forge, or a runner for its reset.
     pub is_patient: bool,
+    /// Whether to stay when nothing is ready, and take issues as they come.
+    pub is_watching: bool,
+    pub daemon: Arc<Client>,
+    /// The daemon's reasons for keeping it waiting that the user has been told.
+    pub excuses: Mutex<HashSet<String>>,
     pub terms: Terms,
     /// Every runner that those may start.
     pub runners: Vec<String>,

@@ -9,7 +9,7 @@ use crate::agent::{Agent, check_prices, find_runner};
 use crate::forge::Forge;
 use crate::gates::Gates;
 use crate::git::Trunk;
-use crate::{Error, Project, Result, Stop, workspace};
+use crate::{Error, Project, Result, Stop, confinement, workspace};
 
 /// Returns the trunk's tip, and the forge's rules. `runners` are all that may be started.
 ///
@@ -20,19 +20,13 @@ pub(crate) fn preflight(
     runners: &[String],
     stop: &Stop,
 ) -> Result<(String, Option<Rules>)> {
-    let sandbox: String = project.get("dev.afk.sandbox");
-    if matches!(sandbox.as_str(), "docker" | "podman") {
-        return Err(Error::usage(format!(
-            "`afk.sandbox` asks for {sandbox}, and this towpath cannot confine agents"
-        ))
-        .with_hint("set it to `none` to run them unconfined"));
-    }
-    if project.workspaces().starts_with(&project.repository().root) && !is_users_home(project) {
+    if project.workspaces().starts_with(&project.repository().root) && !project.is_users_home() {
         return Err(Error::usage(
             "workspaces would lie inside the checkout, where tools would load its packages",
         )
         .with_hint("set TOWPATH_HOME to a folder outside it"));
     }
+    confinement::check(project)?;
     for pattern in workspace::unmatched_copies(project)? {
         tracing::warn!("`{pattern}` in `afk.copy` matches nothing");
     }
@@ -113,9 +107,4 @@ fn warn_of_unknown_runners(project: &Project) {
             tracing::warn!("{place}: `plugins.{path}` has no effect: {error}");
         }
     }
-}
-
-/// A repository of dotfiles holds every folder that the user has.
-fn is_users_home(project: &Project) -> bool {
-    std::env::home_dir().is_some_and(|home| home == project.repository().root)
 }

@@ -5,6 +5,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use towpath_runtime::contract::lifecycle::Point;
+use towpath_supervisor::daemon::Seat;
 
 use super::admission::Admission;
 use super::drive::Errand;
@@ -12,6 +13,7 @@ use super::pick::Pick;
 use super::pulse::Pulse;
 use super::watch::Watchlist;
 use super::{Coordinator, Driven};
+use crate::case::is_running;
 use crate::ledger::{Ledger, Phase};
 use crate::queue::Plan;
 use crate::tracker::{Tracker, unless_gone};
@@ -73,10 +75,15 @@ impl Coordinator<'_> {
                 while self.halted().is_none() {
                     let next = self.next(&mut line, ledger).map_err(|error| self.halt(error));
                     let Ok(Some((id, errand))) = next else { break };
+                    let Ok(seat) = self.seat_for(&id, errand).map_err(|error| self.halt(error))
+                    else {
+                        break;
+                    };
                     line.in_hand.insert(id.clone());
                     self.turn_of(&id);
                     let sender = sender.clone();
-                    scope.spawn(move || _ = sender.send((self.drive_caught(&id, errand), id)));
+                    scope
+                        .spawn(move || _ = sender.send((self.drive_caught(&id, errand, seat), id)));
                 }
                 watch(&line.in_hand);
                 self.warn_of_spend(&mut line.pulse, ledger)
@@ -101,7 +108,10 @@ impl Coordinator<'_> {
         self.halted().is_none()
             && !self.terms.is_past_deadline()
             && (self.awaits_a_reset(&mut line.admission)
-                || (self.is_patient && line.watchlist.awaits_the_forge()))
+                || (self.is_patient && line.watchlist.awaits_the_forge())
+                || (self.is_watching
+                    && line.takes.len() < self.limit
+                    && !line.admission.is_stuck()))
     }
 
     /// Says why, if the run leaves issues that it was to see through.
@@ -132,7 +142,9 @@ impl Coordinator<'_> {
                 line.takes.remove(&id);
             }
             line.is_stale |= line.ready.is_empty();
-            line.passed_over.insert(id);
+            if !self.leaves_to_another(&id) {
+                line.passed_over.insert(id);
+            }
             return Ok(());
         };
         let phase = driven.phase;
@@ -177,11 +189,15 @@ impl Coordinator<'_> {
         while let Some(id) = line.ready.pop_front_if(|_| !is_full) {
             let is_spent =
                 line.takes.get(&id) >= Some(&MAX_TAKES) || line.passed_over.contains(&id);
-            if !is_within_limit(&line.takes, &id) || line.in_hand.contains(&id) || is_spent {
+            if !is_within_limit(&line.takes, &id)
+                || line.in_hand.contains(&id)
+                || is_spent
+                || self.leaves_to_another(&id)
+            {
                 continue;
             }
             // Parking gives an issue fresh caps, so only a person may bring it back into the same run.
-            if !line.takes.contains_key(&id)
+            if line.takes.get(&id).is_none_or(|takes| self.is_watching && *takes == 0)
                 || ledger
                     .load(&id)?
                     .is_some_and(|record| matches!(record.phase, Phase::Queued | Phase::Claiming))
@@ -194,6 +210,11 @@ impl Coordinator<'_> {
             }
         }
         if line.is_stale && !is_full { self.next(line, ledger) } else { Ok(None) }
+    }
+
+    /// A run that watches looks again when the other has let go.
+    fn leaves_to_another(&self, id: &str) -> bool {
+        self.is_watching && is_running(self.project, id)
     }
 
     fn is_plan_due(&self, line: &Line) -> Result<bool> {
@@ -216,7 +237,9 @@ impl Coordinator<'_> {
         let (started, tracker) = (Instant::now(), Tracker::new(self.project, ledger));
         // What is under way must not wait for a listing that is held up.
         let can_do_without = self.project.is_shared()?
-            && (!line.in_hand.is_empty() || line.watchlist.awaits_the_forge());
+            && (!line.in_hand.is_empty()
+                || (self.is_watching && line.planned.is_some())
+                || line.watchlist.awaits_the_forge());
         let tracker = if can_do_without { tracker.impatient() } else { tracker };
         let plan = Plan::make(
             self.project,
@@ -263,6 +286,10 @@ impl Coordinator<'_> {
         let ready: HashSet<&String> = line.ready.iter().collect();
         line.passed_over.retain(|id| ready.contains(id));
         line.admission.retain(|id| ready.contains(id));
+        // One that is ready again after this was brought back by a person.
+        let is_out =
+            |id: &String| self.is_watching && !ready.contains(id) && !line.in_hand.contains(id);
+        line.takes.iter_mut().filter(|(id, _)| is_out(id)).for_each(|(_, takes)| *takes = 0);
         Ok(())
     }
 
@@ -275,9 +302,9 @@ impl Coordinator<'_> {
     }
 
     /// A panic in one issue's thread must not leave the run waiting for it.
-    fn drive_caught(&self, id: &String, errand: Errand) -> Option<Driven> {
+    fn drive_caught(&self, id: &String, errand: Errand, seat: Seat) -> Option<Driven> {
         let driven =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.drive(id, errand)));
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.drive(id, errand, seat)));
         driven.unwrap_or_else(|_| Err(Error::environment("towpath has a bug"))).unwrap_or_else(
             |error| {
                 self.halt(error.during(format!("issue {id}")));

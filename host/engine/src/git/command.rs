@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use towpath_supervisor::{Channel, Ending, Flow, Launch};
 
+use crate::confinement::refusal_in;
 use crate::{Error, Result, Stop};
 
 /// Generous, as a first fetch can be large. It ends a command that hangs on the network.
@@ -93,6 +94,11 @@ impl Git {
             }
             Flow::Continue
         });
+        let confinement =
+            self.launch.confinement.as_ref().filter(|_| !matches!(ending, Ok(Ending::Code(0))));
+        if let Some(words) = confinement.and_then(|confinement| refusal_in(&stderr, confinement)) {
+            stderr.splice(..0, format!("{words}:\n").into_bytes());
+        }
         let verb = self.verb.clone();
         tracing::debug!("git {verb} took {:.1?}", started.elapsed());
         match ending.map_err(|error| Error::environment(error.to_string()))? {

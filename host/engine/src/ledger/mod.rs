@@ -5,6 +5,7 @@ mod pauses;
 mod record;
 mod rounds;
 mod runs;
+mod steers;
 
 use std::time::Duration;
 
@@ -17,6 +18,7 @@ pub use self::rounds::Spent;
 pub(crate) use self::rounds::{Round, Rounds, Share};
 pub(crate) use self::runs::Run;
 pub use self::runs::RunEnding;
+pub use self::steers::Steer;
 use crate::lock::FileLock;
 use crate::{Error, Project, Result, Stop};
 

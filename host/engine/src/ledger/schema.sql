@@ -90,6 +90,17 @@ CREATE TABLE endings (
 );
 CREATE INDEX endings_by_time ON endings (at);
 
+-- What people have said to an issue's agent.
+CREATE TABLE steers (
+    number INTEGER PRIMARY KEY,
+    issue TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    -- Whether a round that had it in its prompt has ended.
+    is_heard INTEGER NOT NULL DEFAULT FALSE
+);
+CREATE INDEX steers_by_issue ON steers (issue);
+
 -- What happened, in words.
 CREATE TABLE journal (
     number INTEGER PRIMARY KEY,

@@ -62,7 +62,6 @@ impl AgentOptions {
             model: or_setting(&self.model, "dev.afk.model"),
             effort: or_setting(&self.effort, "dev.afk.effort"),
             until: until.map(jiff::Timestamp::as_millisecond),
-            hides_logins: false,
             run: 0,
             coordinator: nonce(),
         })

@@ -31,7 +31,7 @@ pub fn land(
         name.lines().next_back().filter(|name| !["", "HEAD", "--end-of-options"].contains(name));
     let id = key(&format!("land-{}", name.unwrap_or(&work.head[..12])));
     let title = here.git(&["log", "-1", "--no-show-signature", "--format=%s", &work.head]).run()?;
-    if !super::status::is_running(project, &id) {
+    if !crate::case::is_running(project, &id) {
         file_demand(&ledger, &id, title, String::new())?;
     }
     put_in_place(take(project, &id)?, Some(work))?;

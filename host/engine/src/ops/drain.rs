@@ -7,6 +7,7 @@ use super::run::{plan, selected};
 use super::{Progress, RunReport, Taken, Working};
 use crate::coordinator::Coordinator;
 use crate::ledger::{self, Ledger, Phase, Rounds, Run};
+use crate::runs::Presence;
 use crate::{Error, ErrorKind, Project, Result, spend};
 
 pub(super) fn drain(
@@ -18,6 +19,7 @@ pub(super) fn drain(
     let (project, stop) = (coordinator.project, coordinator.stop);
     coordinator.terms.run = run.number;
     project.tell(Step::PreRun, stop).map_err(|error| error.during("the run does not start"))?;
+    let _presence = Presence::announce(project, coordinator.is_watching)?;
     if !coordinator.runners.is_empty() {
         if ledger.spent(&Rounds::OfRun(run.number))?.rounds > 0 {
             tracing::warn!(

@@ -64,6 +64,7 @@ pub fn run_gates(
     stop: &Stop,
     mut each: impl FnMut(&str),
 ) -> Result<GateRun> {
+    crate::confinement::check(project)?;
     towpath_supervisor::adopt_orphans();
     let tip = Trunk::new(project).tip(stop)?;
     let Work { base, head, .. } = work_at(project, folder, revision, &tip)?;

@@ -8,9 +8,9 @@ use towpath_runtime::contract::issues::Summary;
 use towpath_runtime::contract::tracker::Draft;
 use towpath_runtime::contract::workflow::Readiness;
 
-use super::status::is_running;
 use super::typed_id;
 use crate::case::Case;
+use crate::case::is_running;
 use crate::ledger::{Ledger, Phase};
 use crate::queue::{Plan, everything};
 use crate::tracker::Tracker;

@@ -3,6 +3,9 @@
 
 mod agents;
 mod by_hand;
+mod control;
+mod daemon;
+mod doctor;
 mod drain;
 mod dry_run;
 mod gate;
@@ -15,9 +18,17 @@ mod runners;
 mod setup;
 mod status;
 mod time;
+mod tools;
+mod units;
 
 pub use agents::AgentOptions;
 pub use by_hand::{land, retake};
+pub use control::{Detached, Steering, Stopped, detach, steer, stop_issue, stop_runs};
+pub use daemon::{
+    DaemonStatus, Events, Readiness, daemon_status, drain_daemon, events, follow_events,
+    last_roster, provision, readiness, serve_daemon, stop_daemon,
+};
+pub use doctor::{Checkup, doctor};
 pub use dry_run::{DryRun, Routed, dry_run};
 pub use gate::{GateFinding, GateResult, GateRun, run_gates};
 pub use issue::{IssueDetail, IssueRow, NewIssue, add_issue, close_issue, list_issues, show_issue};
@@ -29,8 +40,11 @@ pub use runners::{RunnerRow, list_runners, resume_runner};
 pub use setup::{SetupFinding, SetupPlan};
 pub use status::{Activity, JournalLine, Logs, logs, status};
 pub use time::{Tense, parse_time};
+pub use tools::{Effect, Tool, call_tool, list_tools, object_schema};
+pub use units::Manager;
 
-pub use crate::ledger::{RunEnding, Spent};
+pub use crate::ledger::{RunEnding, Spent, Steer};
+pub use crate::runs::{LiveRun, live_runs};
 pub use crate::spend::{Cap, Scope, Unit};
 
 /// An id as it was typed, perhaps as `#7`.

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::status::is_running;
 use crate::agent::pauses_in_words;
+use crate::case::is_running;
 use crate::ledger::{self, Ledger, Phase, RunEnding, Share, Spent};
 use crate::{Error, Project, Result};
 

@@ -69,6 +69,7 @@ fn requeue_one(mut case: Case<'_>, guidance: Option<String>, is_fresh: bool) -> 
         }
         if is_fresh || case.record.landed.is_some() {
             case.start_afresh()?;
+            case.ledger.forget_steers(case.id())?;
         }
         case.renew_caps()?;
         (case.record.worked_ms, case.record.by_hand) = (0, false);

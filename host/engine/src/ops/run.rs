@@ -6,11 +6,11 @@ use std::time::Duration;
 use serde::Serialize;
 use towpath_runtime::contract::issues::{Issue, IssueState, Summary};
 use towpath_runtime::contract::workflow::Selection;
+use towpath_supervisor::daemon::Hosting;
 
 use super::drain::drain;
 use super::issue::rows;
 use super::{AgentOptions, Cap, IssueRow, JournalLine, Spent, typed_id};
-use crate::agent::can_hide_logins;
 use crate::coordinator::{Coordinator, preflight};
 use crate::git::Trunk;
 use crate::key::nonce;
@@ -36,6 +36,10 @@ pub struct RunOptions {
     pub workers: Option<usize>,
     /// Take one issue only.
     pub is_once: bool,
+    /// Stay when nothing is ready, and take issues as they come.
+    pub is_watching: bool,
+    /// If no daemon runs, be it, so that no process is left behind.
+    pub hosts_daemon: bool,
     /// No agent will be needed.
     pub is_by_hand: bool,
 }
@@ -191,7 +195,7 @@ pub(super) fn prepare<'a>(
     options: &RunOptions,
     stop: &'a Stop,
 ) -> Result<(Coordinator<'a>, String)> {
-    let mut terms = options.agents.terms(project, options.until)?;
+    let terms = options.agents.terms(project, options.until)?;
     let runners = if options.is_by_hand { Vec::new() } else { terms.runners(project)? };
     let issues: Vec<String> = options.issues.iter().map(|id| typed_id(id)).collect();
     for id in &issues {
@@ -205,7 +209,6 @@ pub(super) fn prepare<'a>(
     }
     let trunk = Trunk::new(project);
     let (tip, rules) = preflight(project, &trunk, &runners, stop)?;
-    terms.hides_logins = can_hide_logins(project, &runners)?;
     let audience = Audience::gather(project, terms.runner())?;
     project.audience.get_or_init(|| audience);
     let coordinator = Coordinator {
@@ -213,6 +216,11 @@ pub(super) fn prepare<'a>(
         trunk,
         rules,
         is_patient: !options.is_once,
+        is_watching: options.is_watching,
+        daemon: project
+            .daemon(if options.hosts_daemon { Hosting::Here } else { Hosting::Apart })
+            .into(),
+        excuses: Mutex::default(),
         terms,
         runners,
         turns: Mutex::default(),

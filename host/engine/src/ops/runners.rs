@@ -37,8 +37,7 @@ pub struct RunnerRow {
 /// Every runner that is enabled. Each agent that is installed is asked for its version.
 pub fn list_runners(project: &Project) -> Result<Vec<RunnerRow>> {
     let pauses = Ledger::open(project)?.pauses("")?;
-    let runners =
-        project.catalog.packages().filter(|package| package.points.contains(&Point::Runner));
+    let runners = project.catalog.exporting(Point::Runner);
     let names = runners.flat_map(|runner| runner.names_as(Point::Runner));
     let names = names.filter(|name| find_runner(project, name).is_ok());
     Ok(std::thread::scope(|scope| {

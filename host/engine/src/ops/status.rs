@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::typed_id;
-use crate::case::CUSTODY_LOCK;
+use crate::case::is_running;
 use crate::ledger::{self, Entry, Ledger, Phase, Rounds, Spent};
-use crate::lock::FileLock;
 use crate::{Error, ErrorKind, Project, Result};
 
 /// Of issues that need nobody, only the newest are shown.
@@ -108,8 +107,4 @@ pub fn logs(project: &Project, id: Option<&str>) -> Result<Logs> {
         is_running,
         id,
     })
-}
-
-pub(super) fn is_running(project: &Project, id: &str) -> bool {
-    FileLock::is_held(&project.issue_folder(id).join(CUSTODY_LOCK))
 }

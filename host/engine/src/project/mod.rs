@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use towpath_config::{Document, FILE, Schema, Settings};
 use towpath_registry::{Catalog, Embedded, Home, Lock, Place, Release, Store};
 use towpath_runtime::{Limits, Objects, Runtime, Surroundings};
+use towpath_supervisor::daemon::{Client, Folder, Hosting};
 
 pub(crate) use self::pins::{defaults_of, store_lock};
 pub(crate) use self::slots::slot_of;
@@ -99,11 +100,6 @@ impl Project {
         let mut warnings: Vec<String> =
             self.settings().warnings.iter().map(ToString::to_string).collect();
         warnings.extend(self.idle_policies());
-        let sandbox: String = self.get("dev.afk.sandbox");
-        if let Some(place) = self.settings().place("dev.afk.sandbox").filter(|_| sandbox != "none")
-        {
-            warnings.push(format!("{place}: `plugins.dev.afk.sandbox: {sandbox}` is not honoured: agents are not confined"));
-        }
         warnings
     }
 
@@ -130,6 +126,20 @@ impl Project {
     /// The branch that work starts from and lands on.
     pub(crate) fn trunk_name(&self) -> String {
         self.get::<Option<String>>("dev.lock.branch").unwrap_or_else(|| self.get("dev.trunk"))
+    }
+
+    /// A repository of dotfiles holds every folder that the user has.
+    pub(crate) fn is_users_home(&self) -> bool {
+        std::env::home_dir().is_some_and(|home| home == self.repository().root)
+    }
+
+    /// What the daemon knows it by.
+    pub(crate) fn label(&self) -> String {
+        self.repository().root.to_string_lossy().into_owned()
+    }
+
+    pub(crate) fn daemon(&self, hosting: Hosting) -> Client {
+        Client::new(Folder(self.source.home.daemon()), hosting)
     }
 
     /// Holds the ledger, logs and locks, where `git clean` does not reach.

@@ -19,6 +19,7 @@ pub(crate) fn slot_of(point: Point) -> (&'static str, bool) {
         Point::Setup => ("dev.setup", true),
         Point::Tiers => ("dev.tiers", false),
         Point::Lifecycle => ("dev.lifecycle", true),
+        Point::Tools => ("dev.tools", true),
     }
 }
 
@@ -42,6 +43,12 @@ impl Project {
             packages.extend(self.installed().filter(is_new).collect::<Vec<_>>());
         }
         Ok(packages)
+    }
+
+    /// Whether an enabled plugin of this name has tools.
+    pub fn offers_tools(&self, name: &str) -> bool {
+        let packages = self.slots(Point::Tools).unwrap_or_default();
+        packages.iter().any(|package| package.name_as(Point::Tools) == name)
     }
 
     /// Whether other machines use the tracker's issues too.

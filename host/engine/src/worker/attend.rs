@@ -9,6 +9,7 @@ use towpath_supervisor::{self as supervisor, Flow, Launch, Line, Lines};
 
 use crate::agent::{Agent, cannot_start};
 use crate::case::Case;
+use crate::confinement::refusal_in;
 use crate::log::Log;
 use crate::{Error, Result};
 
@@ -50,6 +51,13 @@ impl<'a, 'p> Attendance<'a, 'p> {
         let ended = supervisor::run(launch, |channel, bytes| {
             let (channel, lines) =
                 &mut streams[usize::from(channel == supervisor::Channel::Stderr)];
+            if let Some(confinement) = &launch.confinement
+                && self.warnings.len() < MAX_WARNINGS
+                && let Some(words) = refusal_in(bytes, confinement)
+                && read.is_ok()
+            {
+                read = self.warn(&words);
+            }
             lines.push(bytes, |line| self.read_unless_failed(&mut read, *channel, &line));
             if read.is_err() || self.has_given_up { Flow::End } else { Flow::Continue }
         });

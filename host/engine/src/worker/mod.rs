@@ -3,6 +3,7 @@
 //! It reads its job from standard input, and stops when that input ends.
 
 mod attend;
+mod desk;
 mod judge;
 mod prompt;
 mod round;
@@ -17,6 +18,7 @@ use towpath_runtime::contract::lifecycle::Step;
 use towpath_runtime::contract::verdicts::Judgement;
 use towpath_runtime::contract::workflow::{Action, Event};
 
+pub use self::desk::Desk;
 pub(crate) use self::judge::{judge_commit, nothing_to_land};
 use crate::agent::Terms;
 use crate::case::Case;

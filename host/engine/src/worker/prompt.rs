@@ -4,9 +4,10 @@ use towpath_registry::Point;
 use towpath_runtime::contract::context::{Round, Section};
 
 use crate::key::slug;
+use crate::ledger::Steer;
 use crate::{Error, Project, Result};
 
-pub(super) fn compose(project: &Project, round: &Round) -> Result<String> {
+pub(super) fn compose(project: &Project, round: &Round, steers: &[Steer]) -> Result<String> {
     let mut sections = Vec::new();
     for package in project.slots(Point::Context)? {
         sections.extend(project.runtime.context(package)?.sections(round)?);
@@ -16,7 +17,17 @@ pub(super) fn compose(project: &Project, round: &Round) -> Result<String> {
             Error::usage("the prompt is empty").with_hint("add `brief` to `plugins.dev.context`")
         );
     }
+    sections.extend(steering(steers));
     Ok(join(&sections))
+}
+
+/// The host adds this, so that it reaches the agent whichever plugins write the rest.
+fn steering(steers: &[Steer]) -> Option<Section> {
+    let said: Vec<&str> = steers.iter().map(|steer| steer.text.as_str()).collect();
+    let heading =
+        "A person said this while the work was under way, oldest first. It outranks the issue.";
+    let text = format!("{heading}\n\n{}", said.join("\n\n"));
+    (!said.is_empty()).then(|| Section { name: "steering".into(), text })
 }
 
 fn join(sections: &[Section]) -> String {

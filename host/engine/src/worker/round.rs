@@ -10,10 +10,11 @@ use towpath_runtime::contract::workflow::{self, Ending, RoundReport};
 use towpath_supervisor::Launch;
 
 use super::attend::{Attendance, Heard};
-use super::{Worker, prompt};
-use crate::agent::{Agent, Hold, foreign_folders, pause_for, pauses_in_words};
+use super::{Desk, Worker, prompt};
+use crate::agent::{Agent, Hold, pause_for, pauses_in_words};
+use crate::confinement::confinement;
 use crate::gates::Gates;
-use crate::ledger::Session;
+use crate::ledger::{Session, Steer};
 use crate::spend::{self, Cap};
 use crate::{Error, ErrorKind, Result};
 
@@ -29,9 +30,18 @@ impl Worker<'_> {
         if self.case.record.by_hand {
             return Err(Error::fault("a person has taken it up, so no agent may start"));
         }
+        let mut is_steered = false;
         let ending = loop {
-            if let Some(ending) = self.try_round(&assignment)? {
-                break ending;
+            match self.try_round(&assignment, is_steered)? {
+                // It must not be called done before it has heard what a person said meanwhile.
+                Some(Ending::Finished(Outcome::Done(_)))
+                    if self.case.ledger.has_unheard(self.case.id())? =>
+                {
+                    self.case.note("it has yet to hear a steer, so it is not done")?;
+                    is_steered = true;
+                }
+                Some(ending) => break ending,
+                None => {}
             }
         };
         let (modified, untracked) = self.workspace.uncommitted()?;
@@ -53,7 +63,7 @@ impl Worker<'_> {
     }
 
     /// Returns nothing if the agent did no round, and another start may: with another runner, or a new conversation.
-    fn try_round(&mut self, assignment: &Assignment) -> Result<Option<Ending>> {
+    fn try_round(&mut self, assignment: &Assignment, is_steered: bool) -> Result<Option<Ending>> {
         let (project, record) = (self.case.project, &self.case.record);
         let time_limit = project.seconds("dev.afk.issue_wall_clock_max_s");
         let time_left = time_limit.saturating_sub(Duration::from_millis(record.worked_ms));
@@ -70,7 +80,7 @@ impl Worker<'_> {
         self.prepare_for_agent()?;
         // Set-up can be slow, and other workers go on spending meanwhile.
         let route = self.route(assignment)?;
-        let ended = self.run_agent(assignment, &route, time_left);
+        let ended = self.run_agent(assignment, is_steered, &route, time_left);
         for (cap, before) in self.issue_caps()?.iter().zip(before) {
             if cap.needs_warning() && !before.needs_warning() {
                 self.case.note(format!("warning: {cap}"))?;
@@ -101,6 +111,7 @@ impl Worker<'_> {
     fn run_agent(
         &mut self,
         assignment: &Assignment,
+        is_steered: bool,
         route: &Route,
         time_left: Duration,
     ) -> Result<Option<Ending>> {
@@ -109,10 +120,11 @@ impl Worker<'_> {
         let name = format!(
             "round {}: {}",
             self.case.record.rounds + 1,
-            purpose_in_words(&assignment.purpose)
+            if is_steered { "heeding a steer" } else { purpose_in_words(&assignment.purpose) }
         );
-        let follows_up = assignment.purpose != Purpose::Implement;
-        let prompt = self.prompt(assignment.clone())?;
+        let follows_up = is_steered || assignment.purpose != Purpose::Implement;
+        let steers = self.case.ledger.steers(self.case.id())?;
+        let prompt = self.prompt(assignment.clone(), &steers)?;
         // A round that is cut short leaves a conversation whose totals nobody knows.
         let session = self.case.record.session.take();
         let resume = session.filter(|session| follows_up && session.runner == route.runner);
@@ -120,14 +132,19 @@ impl Worker<'_> {
         let mut agent =
             Agent::for_round(project, route, prompt, resume.map(|session| session.text))
                 .map_err(|error| Error { kind: ErrorKind::Usage, ..error })?;
-        let environment = agent.environment(shell.environment(), &self.workspace.own_folder())?;
+        let mut environment =
+            agent.environment(shell.environment(), &self.workspace.own_folder())?;
+        let temporary = self.workspace.temporary_folder().to_owned();
+        let desk = Desk::in_folder(&temporary);
+        desk.show_to(&mut environment, &self.workspace.own_folder())?;
+        let starting = (agent.package, route.runner.as_str(), &environment);
         let launch = Launch {
+            confinement: confinement(
+                project,
+                vec![self.workspace.path.clone(), temporary],
+                Some(starting),
+            )?,
             env: environment.0,
-            hidden: if self.terms.hides_logins {
-                foreign_folders(project, &route.runner)?
-            } else {
-                Vec::new()
-            },
             input: agent.prompt().into(),
             silence: Some(project.seconds("dev.afk.silence_max_s")),
             time: Some(time_left),
@@ -137,13 +154,6 @@ impl Worker<'_> {
         let heading = format!("{name}, {}", route_in_words(route));
         self.case.note(&heading)?;
         shell.log.heading(&heading);
-        for folder in &launch.hidden {
-            shell.log.line(&format!(
-                "[{} is hidden from this agent; see `afk.runners.{}.folders`]",
-                folder.display(),
-                route.runner
-            ));
-        }
         for file in &agent.invocation.files {
             if !self.workspace.lend(file)? {
                 self.case.note(format!(
@@ -156,7 +166,9 @@ impl Worker<'_> {
         fs_err::write(project.prompt_file(self.case.id()), shell.log.mask.apply(agent.prompt()))?;
 
         let started = Instant::now();
-        let heard = Attendance::new(&self.case, &shell.log, &mut agent, number).attend(&launch);
+        let heard = desk.serve_during(&self.case, &shell.log, || {
+            Attendance::new(&self.case, &shell.log, &mut agent, number).attend(&launch)
+        });
         self.case.record.worked_ms +=
             u64::try_from(started.elapsed().as_millis()).unwrap_or_default();
         let words = heard.as_ref().map_or_else(|error| error.message.clone(), Heard::in_words);
@@ -180,6 +192,7 @@ impl Worker<'_> {
             Err(refusal) => return self.refused(&agent, refusal).map(|()| None),
         };
         self.case.ledger.forgive(&route.runner)?;
+        self.case.ledger.hear(&steers)?;
         self.case.record.rounds += 1;
         if let Ending::Finished(Outcome::Done(account)) = &ending {
             self.case.record.session =
@@ -236,7 +249,7 @@ impl Worker<'_> {
         Err(Error::environment(message).with_hint(format!("{hint}. No attempt was charged")))
     }
 
-    fn prompt(&mut self, assignment: Assignment) -> Result<String> {
+    fn prompt(&mut self, assignment: Assignment, steers: &[Steer]) -> Result<String> {
         let (modified, untracked) = self.workspace.uncommitted()?;
         let (project, work) = (self.case.project, &self.workspace.work);
         let round = context::Round {
@@ -248,7 +261,7 @@ impl Worker<'_> {
             uncommitted: [modified, untracked].concat(),
             checks: Gates::configured(project)?.checks_for_issue(&work.base, &self.tip)?,
         };
-        prompt::compose(project, &round)
+        prompt::compose(project, &round, steers)
     }
 }
 

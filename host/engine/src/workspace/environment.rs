@@ -52,10 +52,16 @@ pub(crate) struct Environment(pub BTreeMap<OsString, OsString>);
 
 impl Environment {
     /// For everything that runs in the workspace at `path`.
-    pub(super) fn new(project: &Project, id: &str, path: &Path, slot: u32) -> Self {
+    pub(super) fn new(
+        project: &Project,
+        id: &str,
+        (path, temporary): (&Path, &Path),
+        slot: u32,
+    ) -> Self {
         let mut environment = Self::inherited(project);
         let own = [
             ("PWD", path.into()),
+            ("TMPDIR", temporary.into()),
             ("RED_AFK_ISSUE", id.into()),
             ("RED_AFK_SLOT", slot.to_string().into()),
             ("RED_AFK_WORKSPACE", path.into()),
@@ -144,8 +150,7 @@ impl Environment {
     /// Adds those that a workspace or any runner gets, since one issue may meet several.
     pub(super) fn add_every_secret(project: &Project, secrets: &mut Secrets) {
         Self::inherited(project).add_secrets(secrets);
-        let runners =
-            project.catalog.packages().filter(|package| package.points.contains(&Point::Runner));
+        let runners = project.catalog.exporting(Point::Runner);
         let patterns: Vec<&String> =
             runners.flat_map(|runner| &runner.permissions.launch.env).collect();
         let is_given = |name: &OsString| {

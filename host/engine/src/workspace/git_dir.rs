@@ -7,6 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use super::Workspace;
 use super::copies::copy_tree;
+use super::state::remove;
 use crate::Result;
 use crate::git::without_credentials;
 
@@ -41,6 +42,12 @@ impl Workspace<'_> {
     /// Writes the git directory, with the branch at its saved head. No file is checked out.
     pub(super) fn write_git_dir(&self) -> Result<()> {
         let (repository, git_dir) = (self.project.repository(), self.path.join(".git"));
+        // What is left of a broken one may hold links.
+        if git_dir.is_symlink() {
+            remove(&git_dir)?;
+        }
+        let entries = walkdir::WalkDir::new(&git_dir).into_iter().flatten();
+        entries.filter(|entry| entry.path_is_symlink()).try_for_each(|link| remove(link.path()))?;
         for folder in ["info", "objects/info", "refs"] {
             fs_err::create_dir_all(git_dir.join(folder))?;
         }
@@ -120,7 +127,7 @@ impl Workspace<'_> {
         Ok(fs_err::OpenOptions::new()
             .create(true)
             .append(true)
-            .open(self.path.join(".git/info/exclude"))?
+            .open(self.git_file("info/exclude")?)?
             .write_all(&lines)?)
     }
 }

@@ -32,8 +32,10 @@ impl Workspace<'_> {
     /// One that the agent has changed is its work, and stays.
     pub(super) fn take_back_lent(&mut self) -> Result<()> {
         for File { path, text } in std::mem::take(&mut self.state.lent) {
-            let (place, excludes) = (self.path.join(&path), self.path.join(".git/info/exclude"));
-            if fs_err::read(&place).is_ok_and(|found| found == text.as_bytes()) {
+            let (place, excludes) = (self.path.join(&path), self.git_file("info/exclude")?);
+            if self.is_direct(&place)
+                && fs_err::read(&place).is_ok_and(|found| found == text.as_bytes())
+            {
                 remove(&place)?;
             }
             if let Ok(patterns) = fs_err::read(&excludes) {

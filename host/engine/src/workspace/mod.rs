@@ -12,7 +12,9 @@ mod create;
 mod environment;
 mod git_dir;
 mod integrity;
+mod large_files;
 mod lend;
+mod links;
 mod pool;
 mod prepare;
 mod retire;
@@ -20,10 +22,11 @@ mod save;
 mod shell;
 mod state;
 mod status;
+mod temporary;
 mod update;
 mod visit;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::copies::Copies;
@@ -32,8 +35,10 @@ pub(crate) use self::prepare::SetupFailure;
 pub(crate) use self::retire::retire;
 pub(crate) use self::shell::Shell;
 use self::state::State;
-pub(crate) use self::state::remove;
+pub(crate) use self::state::{own_folder, remove};
 use self::status::Status;
+use self::temporary::Temporary;
+use crate::confinement::confinement;
 use crate::git::{IssueRefs, Printed};
 use crate::key::{key, short_hash};
 use crate::ledger::Work;
@@ -57,6 +62,7 @@ pub(crate) struct Workspace<'a> {
     /// As last read, unless something has run since.
     status: Option<Status>,
     is_prepared: bool,
+    temporary: Temporary,
     slot: (u32, FileLock),
 }
 
@@ -123,8 +129,9 @@ impl<'a> Workspace<'a> {
         let state = State::read(&folder)?;
         let slot = take_slot(project, state.set_up_in)?;
         let copies = Copies::find(project)?;
-        let environment =
-            Environment::new(project, purpose.id, &path, slot.0).with(project, variables(slot.0)?);
+        let temporary = Temporary::make(&label(project, purpose.id))?;
+        let environment = Environment::new(project, purpose.id, (&path, &temporary.0), slot.0)
+            .with(project, variables(slot.0)?);
         let mut secrets = secrets_with(project, &copies)?;
         environment.add_secrets(&mut secrets);
         let shell = Arc::new(Shell {
@@ -133,6 +140,7 @@ impl<'a> Workspace<'a> {
             runner: purpose.runner.to_owned().into(),
             label: label(project, purpose.id),
             time_limit: project.seconds("dev.afk.validation.timeout_s"),
+            confinement: confinement(project, vec![path.clone(), temporary.0.clone()], None)?,
             log: Log::open(&project.log_file(purpose.id), secrets.into_mask())?,
             stop: stop.clone(),
         });
@@ -149,6 +157,7 @@ impl<'a> Workspace<'a> {
             copies,
             status: None,
             is_prepared: false,
+            temporary,
             slot,
         })
     }
@@ -194,6 +203,10 @@ impl<'a> Workspace<'a> {
     /// For files of ours that the agent reads.
     pub fn own_folder(&self) -> PathBuf {
         state::own_folder(&self.folder)
+    }
+
+    pub fn temporary_folder(&self) -> &Path {
+        &self.temporary.0
     }
 
     fn save_state(&self) -> Result<()> {

@@ -132,7 +132,7 @@ impl Workspace<'_> {
         self.save_state()?;
         self.git(&["reset", "--hard", "--quiet", "--no-recurse-submodules", &self.work.base])?;
         self.clean(&kept)?;
-        self.copies.paths.iter().try_for_each(|path| self.remove_within(path))?;
+        self.copies.paths.iter().try_for_each(|path| self.remove_within(&self.path.join(path)))?;
         self.remove_nested_repositories(&kept)?;
         for entry in fs_err::read_dir(&self.folder)?.chain(fs_err::read_dir(self.own_folder())?) {
             let path = entry?.path();
@@ -143,7 +143,7 @@ impl Workspace<'_> {
         }
         // The index alone is kept of the git directory. It spares writing the files that do not change.
         if !self.project.repository().is_set("core.sparsecheckout") {
-            fs_err::rename(self.path.join(".git/index"), self.own_folder().join("index"))?;
+            fs_err::rename(self.git_file("index")?, self.own_folder().join("index"))?;
         }
         remove(&self.path.join(".git"))?;
         self.state.kept = Some(kept);
@@ -182,12 +182,6 @@ impl Workspace<'_> {
     fn clean(&self, kept: &[OsString]) -> Result<()> {
         let spared = kept.iter().flat_map(|folder| ["--exclude".into(), ignore_pattern(folder)]);
         self.shell.git(&["clean", "-ffdxq"]).args(spared).run().map(drop)
-    }
-
-    /// Follows no link that the agent may have put on the way.
-    fn remove_within(&self, path: &Path) -> Result<()> {
-        let is_direct = !path.ancestors().skip(1).any(|folder| self.path.join(folder).is_symlink());
-        if is_direct { remove(&self.path.join(path)) } else { Ok(()) }
     }
 
     /// `git clean` leaves submodules, and a `.git` in a tracked folder. The next checkout puts back what is tracked.

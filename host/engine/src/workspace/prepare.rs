@@ -67,7 +67,7 @@ impl Workspace<'_> {
         let mut copied = Vec::new();
         for path in &self.copies.paths {
             let (from, to) = (self.project.repository().root.join(path), self.path.join(path));
-            copy_tree(&from, &to, |file| !tracked.contains(file))?;
+            copy_tree(&from, &to, |file| !tracked.contains(file) && self.is_direct(file))?;
             if !tracked.contains(&to) {
                 copied.push(path.clone().into_os_string());
             }
@@ -145,7 +145,9 @@ impl Workspace<'_> {
             .filter(|_| slot == self.slot.0)
         {
             self.shell.log.heading("teardown");
-            let launch = Launch { stop: Stop::default(), ..self.shell.line(line) };
+            let mut launch = Launch { stop: Stop::default(), ..self.shell.line(line) };
+            // It ends the services that set-up started.
+            launch.confinement.iter_mut().for_each(|confinement| confinement.may_signal = true);
             if let Some(failure) = self.run_configured("teardown", line, launch) {
                 self.shell.log.line(&failure.summary);
                 tracing::warn!("{}", failure.summary);

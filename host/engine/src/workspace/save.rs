@@ -1,6 +1,6 @@
 //! Makes a workspace's commits and files reachable from refs in the user's repository.
 
-use super::copies::copy_tree;
+use super::large_files::save_large_files;
 use super::state::remove;
 use super::{Status, Workspace};
 use crate::Result;
@@ -26,11 +26,7 @@ impl Workspace<'_> {
             self.work.head = head;
         }
         self.work.snapshot = self.snapshot(&status, others)?;
-        copy_tree(
-            &self.path.join(".git/lfs/objects"),
-            &repository.git_dir.join("lfs/objects"),
-            |file| !file.exists(),
-        )
+        save_large_files(&self.git_file("lfs/objects")?, &repository.git_dir.join("lfs/objects"))
     }
 
     /// Saves what lies beside the last commit, if anything does. The index and the files stay as they are.
@@ -50,10 +46,10 @@ impl Workspace<'_> {
         if !status.is_dirty() && others.is_empty() {
             return Ok(None);
         }
-        let index = self.path.join(".git/snapshot-index");
+        let index = self.git_file("snapshot-index")?;
         remove(&index)?;
         if self.path.join(".git/index").exists() {
-            copy_index(&self.path.join(".git/index"), &index)?;
+            copy_index(&self.git_file("index")?, &index)?;
         }
         let git = |arguments: &[&str]| {
             self.shell.git(arguments).config("core.safecrlf", "false").env("GIT_INDEX_FILE", &index)

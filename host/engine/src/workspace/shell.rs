@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use towpath_runtime::Commands;
 use towpath_runtime::contract::errors::Error;
-use towpath_runtime::contract::process::{Command, Output};
-use towpath_supervisor::Launch;
+use towpath_runtime::contract::process::{Command, Exit, Output};
+use towpath_supervisor::{Confinement, Launch};
 
 use super::Environment;
 use crate::Stop;
 use crate::capture::capture;
+use crate::confinement::refusal_in;
 use crate::git::Git;
 use crate::log::Log;
 
@@ -24,6 +25,7 @@ pub(crate) struct Shell {
     /// Marks every process that starts here.
     pub(super) label: String,
     pub(super) time_limit: Duration,
+    pub(super) confinement: Option<Confinement>,
     pub log: Log,
     pub stop: Stop,
 }
@@ -46,6 +48,7 @@ impl Shell {
             argv: argv.into_iter().map(Into::into).collect(),
             folder: self.folder.clone(),
             env: self.environment().0,
+            confinement: self.confinement.clone(),
             label: Some(self.label.clone()),
             stop: self.stop.clone(),
             ..Launch::default()
@@ -65,7 +68,14 @@ impl Shell {
     /// Runs a command to its end, and logs what it writes.
     pub(super) fn capture(&self, name: &str, launch: &Launch) -> Result<Output, Error> {
         self.log.line(&format!("$ {name}"));
-        let Output { exit, stdout, stderr } = capture(launch, [Some(&self.log); 2])?;
+        let Output { exit, stdout, mut stderr } = capture(launch, [Some(&self.log); 2])?;
+        let confinement = launch.confinement.as_ref().filter(|_| exit != Exit::Code(0));
+        let refusal = |output: &String| refusal_in(output.as_bytes(), confinement?);
+        if let Some(words) = refusal(&stderr).or_else(|| refusal(&stdout)) {
+            self.log.line(&format!("[{words}]"));
+            tracing::warn!("{}", self.log.mask.apply(&words));
+            stderr += &format!("\ntowpath: {words}\n");
+        }
         Ok(Output {
             exit,
             stdout: self.log.mask.apply(&stdout),

@@ -47,7 +47,7 @@ pub(super) struct Visit {
 }
 
 /// The folder for our own files, beside the checkout.
-pub(super) fn own_folder(folder: &Path) -> PathBuf {
+pub(crate) fn own_folder(folder: &Path) -> PathBuf {
     folder.join(".towpath")
 }
 

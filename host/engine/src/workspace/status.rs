@@ -102,11 +102,11 @@ impl Workspace<'_> {
     pub fn after_agent(&mut self) -> Result<()> {
         self.status = None;
         self.take_back_lent()?;
-        let git_dir = self.path.join(".git");
+        let (git_dir, refs) = (self.path.join(".git"), self.git_file("refs")?);
         let walk = walkdir::WalkDir::new(&git_dir)
             .max_depth(1)
             .into_iter()
-            .chain(walkdir::WalkDir::new(git_dir.join("refs")));
+            .chain(walkdir::WalkDir::new(refs));
         for entry in
             walk.flatten().filter(|entry| entry.path().extension().is_some_and(|end| end == "lock"))
         {

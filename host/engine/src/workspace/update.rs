@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use super::Workspace;
-use super::state::remove;
 use super::status::names;
 use crate::Result;
 
@@ -58,7 +57,7 @@ impl Workspace<'_> {
                 path.starts_with(&change.path) || Path::new(&change.path).starts_with(path)
             }) && !self.path.join(path).is_dir()
             {
-                remove(&self.path.join(path))?;
+                self.remove_within(&self.path.join(path))?;
             }
         }
         if is_trunk {

@@ -30,7 +30,7 @@ impl Workspace<'_> {
 
     fn leave(&mut self, commit: &str) -> Result<()> {
         let status = self.status()?;
-        let is_there = |path: &&OsString| self.path.join(path).symlink_metadata().is_ok();
+        let is_there = |path: &&OsString| self.holds(&self.entry(path));
         let (edited, deleted): (Vec<&OsString>, Vec<&OsString>) =
             status.modified.iter().partition(is_there);
         let mut visit = Visit {
@@ -42,11 +42,11 @@ impl Workspace<'_> {
         remove(&self.aside())?;
         if !visit.moved.is_empty() || !visit.deleted.is_empty() {
             fs_err::create_dir(self.aside())?;
-            copy_index(&self.path.join(".git/index"), &self.aside().join("index"))?;
+            copy_index(&self.git_file("index")?, &self.aside().join("index"))?;
             self.record(Some(&visit))?;
             for (number, path) in visit.moved.iter().enumerate() {
                 // It may have moved with its folder.
-                if self.entry(path).symlink_metadata().is_ok() {
+                if self.holds(&self.entry(path)) {
                     fs_err::rename(self.entry(path), self.aside().join(number.to_string()))?;
                 }
             }
@@ -82,7 +82,7 @@ impl Workspace<'_> {
                 status = self.status()?;
             }
             for path in self.litter(&status).iter().chain(&visit.deleted) {
-                remove(&self.entry(path))?;
+                self.remove_within(&self.entry(path))?;
                 self.status = None;
             }
             visit.is_away = false;
@@ -97,10 +97,10 @@ impl Workspace<'_> {
             .rev()
             .map(|(number, path)| (number.to_string(), self.entry(path)));
         for (name, place) in
-            places.chain([("index".into(), self.path.join(".git/index"))]).collect::<Vec<_>>()
+            places.chain([("index".into(), self.git_file("index")?)]).collect::<Vec<_>>()
         {
             if self.aside().join(&name).symlink_metadata().is_ok() {
-                remove(&place)?;
+                self.clear_the_way(&place)?;
                 fs_err::create_dir_all(place.parent().unwrap_or(&self.path))?;
                 fs_err::rename(self.aside().join(name), place)?;
                 self.status = None;

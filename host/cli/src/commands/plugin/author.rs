@@ -15,7 +15,7 @@ use crate::EMBEDDED;
 use crate::busy::watched;
 use crate::ui::Ui;
 
-const POINTS: [&str; 10] = [
+const POINTS: [&str; 11] = [
     "gate",
     "runner",
     "tracker",
@@ -26,6 +26,7 @@ const POINTS: [&str; 10] = [
     "setup",
     "tiers",
     "lifecycle",
+    "tools",
 ];
 
 #[derive(clap::Subcommand)]

@@ -23,7 +23,6 @@ use crate::forge::Forge;
 use crate::gates::Gates;
 use crate::git::MergeTurn;
 use crate::ledger::{Pending, Record};
-use crate::lock::FileLock;
 use crate::{Error, Result};
 
 /// Each push or merge that another overtakes costs two or three steps.
@@ -62,7 +61,7 @@ impl<'c> Coordinator<'c> {
             return case.complete(Event::Ungated);
         };
         case.step("waiting to land")?;
-        let _turn = FileLock::take(&self.project.state_folder().join("landing.lock"), self.stop)?;
+        let _turn = self.take_turn_to_land(case)?;
         case.step("landing")?;
         let tip = self.trunk.tip(self.stop)?;
         let pass = case.record.passed.as_ref().filter(|pass| pass.head == head);

@@ -75,6 +75,7 @@ impl Workflow for Plugin {
             Event::Approved(_) | Event::Requeued(_) | Event::Retaken => {
                 vec![amend(BlockerChange::Clear)]
             }
+            Event::Stopped => park("a person stopped it"),
             Event::Faulted(cause) | Event::Vetoed(cause) => park(&cause),
             _ => park("it could not land"),
         };

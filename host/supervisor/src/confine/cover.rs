@@ -4,7 +4,6 @@
 use std::ffi::{CStr, CString};
 use std::io;
 use std::path::PathBuf;
-use std::ptr::null;
 
 /// Made beforehand, as the child must not allocate.
 pub(crate) struct Covers {
@@ -29,9 +28,11 @@ impl Covers {
     /// For the child alone. Makes only system calls, and leaves the cause of a failure in `errno`.
     pub fn apply(&self) -> bool {
         let mount = |source: &CStr, target: &CStr, kind: &CStr, flags| {
-            // SAFETY: each pointer is to a C string, and null data is allowed.
+            // With no mode, a covered folder is refused as Landlock refuses, and not found empty.
+            let options = c"mode=000".as_ptr().cast();
+            // SAFETY: each pointer is to a C string. Only a tmpfs reads the options.
             unsafe {
-                libc::mount(source.as_ptr(), target.as_ptr(), kind.as_ptr(), flags, null()) == 0
+                libc::mount(source.as_ptr(), target.as_ptr(), kind.as_ptr(), flags, options) == 0
             }
         };
         let cover = |(path, is_folder): &(CString, bool)| match is_folder {
@@ -42,7 +43,7 @@ impl Covers {
         self.paths.is_empty()
             || (self.enter_namespace()
                 && mount(c"", c"/", c"", libc::MS_REC | libc::MS_SLAVE)
-                && self.paths.iter().all(cover))
+                && self.paths.iter().all(|path| cover(path) || is_gone()))
     }
 
     /// Only root may mount without a user namespace too.
@@ -63,4 +64,9 @@ fn write(path: &CStr, text: &str) -> bool {
         let file = libc::open(path.as_ptr(), libc::O_WRONLY | libc::O_CLOEXEC);
         file >= 0 && libc::write(file, text.as_ptr().cast(), text.len()) >= 0
     }
+}
+
+/// Whether the last call failed because its path was removed after it was listed.
+fn is_gone() -> bool {
+    io::Error::last_os_error().raw_os_error() == Some(libc::ENOENT)
 }

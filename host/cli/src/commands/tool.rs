@@ -1,0 +1,83 @@
+//! `towpath PLUGIN TOOL`: the tools of enabled plugins, as subcommands.
+
+use std::process::ExitCode;
+
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory};
+use serde_json::{Map, Value};
+use towpath_engine::Result;
+use towpath_engine::ops::{self, Tool};
+
+use crate::ui::{Ui, toon};
+use crate::{Args, stderr};
+
+/// For a command line that `error` refused. Returns nothing unless it names a plugin that has tools.
+pub fn cmd_tool(error: &clap::Error) -> Option<Result<ExitCode>> {
+    let name = error
+        .get(ContextKind::InvalidSubcommand)
+        .filter(|_| error.kind() == ErrorKind::InvalidSubcommand)?
+        .to_string();
+    let project = super::open().ok().filter(|project| project.offers_tools(&name))?;
+    stderr::show_diagnostics(std::env::args_os().any(|word| word == "--verbose" || word == "-v"));
+    Some(project.enabled().and_then(|project| {
+        let mut tools = ops::list_tools(&project)?;
+        tools.retain(|tool| tool.plugin.as_ref() == Some(&name));
+        let plugin = Command::new(&name).subcommand_required(true).arg_required_else_help(true);
+        let all = Args::command()
+            .subcommand(plugin.subcommands(tools.iter().map(subcommand)))
+            .get_matches();
+        let (called, matches) = all
+            .subcommand()
+            .and_then(|(_, plugin)| plugin.subcommand())
+            .expect("both are required");
+        let tool =
+            tools.iter().find(|tool| tool.name == called).expect("each subcommand is a tool");
+        let answer = ops::call_tool(&project, tool, &arguments(tool, matches))?;
+        let readable = answer.as_str().map_or_else(|| toon(&answer), |text| Ok(text.to_owned()))?;
+        Ui::new(all.get_flag("json"), false).show(&answer, |_| readable).map(|()| ExitCode::SUCCESS)
+    }))
+}
+
+fn subcommand(tool: &Tool) -> Command {
+    let place = |name: &String| tool.positional.iter().position(|own| own == name);
+    let mut properties: Vec<_> = tool.properties().collect();
+    properties.sort_by_key(|(name, _)| place(name));
+    let argument = |(name, schema): (&String, &Value)| {
+        let help = schema["description"].as_str().unwrap_or_default().to_owned();
+        let argument = Arg::new(name).help(help).value_name(name.to_uppercase());
+        // The tool's own check says what is missing, whatever order the plugin has asked for.
+        match (place(name), schema["type"].as_str()) {
+            (Some(_), _) => argument,
+            (None, Some("boolean")) => Arg::new(name)
+                .help(argument.get_help().cloned().unwrap_or_default())
+                .long(name.replace('_', "-"))
+                .action(ArgAction::SetTrue),
+            (None, Some("array")) => {
+                argument.long(name.replace('_', "-")).action(ArgAction::Append)
+            }
+            (None, _) => argument.long(name.replace('_', "-")).allow_hyphen_values(true),
+        }
+    };
+    Command::new(&tool.name).about(&tool.description).args(properties.into_iter().map(argument))
+}
+
+fn arguments(tool: &Tool, matches: &ArgMatches) -> Map<String, Value> {
+    let typed = |text: &String, schema: &Value| match schema["type"].as_str() {
+        Some("string") | None => Value::from(text.as_str()),
+        // What does not parse is passed as text, and refused by name.
+        Some(_) => serde_json::from_str(text).unwrap_or_else(|_| text.as_str().into()),
+    };
+    let given = tool.properties().filter_map(|(name, schema)| {
+        let value = match schema["type"].as_str() {
+            Some("boolean") if !tool.positional.contains(name) => {
+                matches.get_flag(name).then_some(true.into())?
+            }
+            Some("array") => {
+                matches.get_many(name)?.map(|text| typed(text, &schema["items"])).collect()
+            }
+            _ => typed(matches.get_one(name)?, schema),
+        };
+        Some((name.clone(), value))
+    });
+    given.collect()
+}

@@ -1,0 +1,82 @@
+//! Says exactly what is confined on this machine, and whether a run could start.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use towpath_supervisor::Means;
+
+use super::{Readiness, readiness};
+use crate::confinement::{check, confinement, gaps};
+use crate::{Project, Result};
+
+/// Whatever the machine can do.
+const NEVER_CONFINED: [&str; 7] = [
+    "the network: every host and port can be reached, those of this machine too",
+    "reading any file of yours that is not hidden, such as a cloud login or a token in your global git config",
+    "the names, modes and times of files, which can be listed and changed",
+    "the kernel's own keyrings",
+    "what is left in a package cache or a runner's folder, which you may later run",
+    "the signals that `afk.teardown` sends",
+    "hooks, which are your own commands and run in your checkout",
+];
+
+#[derive(Debug, Serialize)]
+pub struct Checkup {
+    pub problems: Vec<String>,
+    /// The value of `afk.sandbox`.
+    pub sandbox: String,
+    /// Whether agents and gates would run confined.
+    pub confined: bool,
+    pub means: Means,
+    /// Besides the workspace, its temporary folder, the usual devices and, for an agent, its runner's folders.
+    pub writable: Vec<PathBuf>,
+    /// Never writable.
+    pub protected: Vec<PathBuf>,
+    /// Those that are there now. An agent sees its own runner's.
+    pub hidden: Vec<PathBuf>,
+    pub not_confined: Vec<&'static str>,
+    pub daemon: Readiness,
+}
+
+pub fn doctor(project: &Project) -> Result<Checkup> {
+    let (means, daemon) = (Means::of_this_machine(), readiness(&project.source.home, None));
+    let refusal = check(project).err();
+    let confinement =
+        if refusal.is_none() { confinement(project, Vec::new(), None)? } else { None };
+    let not_confined = match &confinement {
+        None if refusal.is_some() => Vec::new(),
+        None => vec!["anything: agents and gates have all your rights, and can command the daemon"],
+        Some(_) => {
+            let signals = means
+                .signals
+                .is_none()
+                .then_some("signals, and sockets that have no path, as Linux is older than 6.12");
+            let is_covered = means.sockets.is_some() && means.sockets != means.files;
+            let late = is_covered.then_some("sockets that begin to listen after a command has started, or from another container and outside /run, unless in a hidden folder");
+            NEVER_CONFINED.into_iter().chain(gaps(&means)).chain(signals).chain(late).collect()
+        }
+    };
+    let present = |mut paths: Vec<PathBuf>| {
+        paths.retain(|path| path.exists());
+        paths.sort();
+        paths.dedup_by(|inner, outer| inner.starts_with(outer));
+        paths
+    };
+    let confined = confinement.is_some();
+    let confinement = confinement.unwrap_or_default();
+    Ok(Checkup {
+        problems: refusal
+            .map(|error| error.in_full())
+            .into_iter()
+            .chain(daemon.problems.clone())
+            .collect(),
+        sandbox: project.get("dev.afk.sandbox"),
+        confined,
+        means,
+        writable: present(confinement.writable),
+        protected: present(confinement.protected),
+        hidden: present(confinement.hidden),
+        not_confined,
+        daemon,
+    })
+}

@@ -1,0 +1,219 @@
+//! The one way from an agent to towpath: a socket of its worker's, which offers a few tools and no more.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use towpath_runtime::contract::issues::Issue;
+
+use crate::case::Case;
+use crate::ledger::{Ledger, Record};
+use crate::log::Log;
+use crate::ops::{self, Effect, Tool};
+use crate::workspace::{Environment, own_folder, remove};
+use crate::{Error, Project, Result, Stop, spend};
+
+const VARIABLE: &str = "TOWPATH_WORKER_SOCKET";
+/// A link to the socket, beside the workspace.
+const SIGN: &str = "desk";
+const POLL: Duration = Duration::from_millis(50);
+const PATIENCE: Duration = Duration::from_secs(5);
+const MAX_REQUEST_BYTES: u64 = 1 << 20;
+const MAX_NOTE_CHARS: usize = 300;
+/// In one round.
+const MAX_NOTES: usize = 100;
+
+/// A worker's socket, from either side.
+#[derive(Clone)]
+pub struct Desk(PathBuf);
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Request {
+    Tools,
+    Call(String, Map<String, Value>),
+}
+
+/// What the worker's side knows of the round in hand.
+struct Clerk<'a> {
+    project: &'a Project,
+    issue: &'a Issue,
+    record: &'a Record,
+    log: &'a Log,
+    notes: usize,
+}
+
+impl Desk {
+    /// That of the worker whose agent started this process, if one did.
+    pub fn of_this_process() -> Option<Self> {
+        std::env::var_os(VARIABLE).filter(|path| !path.is_empty()).map(|path| Self(path.into()))
+    }
+
+    /// That of the worker whose round is under way in this folder. Some agents pass no variable on to their tools.
+    pub fn around(folder: &Path) -> Option<Self> {
+        let mut signs =
+            folder.ancestors().filter_map(|own| own_folder(own).join(SIGN).read_link().ok());
+        signs.find(|socket| towpath_supervisor::connect(socket).is_ok()).map(Self)
+    }
+
+    /// The tools that it offers.
+    pub fn tools(&self) -> Result<Vec<Tool>> {
+        self.ask(&Request::Tools)
+    }
+
+    /// Calls one, by its full name.
+    pub fn call(&self, name: &str, arguments: Map<String, Value>) -> Result<Value> {
+        self.ask(&Request::Call(name.to_owned(), arguments))
+    }
+
+    fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
+        let mut stream = towpath_supervisor::connect(&self.0)
+            .map_err(|error| Error::from(error).during("cannot reach this agent's worker"))?;
+        stream.write_all((serde_json::to_string(request)? + "\n").as_bytes())?;
+        serde_json::from_reader::<_, Result<T>>(BufReader::new(stream))?
+    }
+
+    pub(super) fn in_folder(folder: &Path) -> Self {
+        Self(folder.join("worker.sock"))
+    }
+
+    /// `own` is the workspace's folder for our own files.
+    pub(super) fn show_to(&self, environment: &mut Environment, own: &Path) -> Result<()> {
+        environment.0.insert(VARIABLE.into(), self.0.clone().into());
+        remove(&own.join(SIGN))?;
+        Ok(fs_err::os::unix::fs::symlink(&self.0, own.join(SIGN))?)
+    }
+
+    /// A round goes on without a desk that cannot be opened.
+    pub(super) fn serve_during<T>(
+        &self,
+        case: &Case<'_>,
+        log: &Log,
+        round: impl FnOnce() -> T,
+    ) -> T {
+        let listener = towpath_supervisor::listen(&self.0)
+            .and_then(|listener| listener.set_nonblocking(true).map(|()| listener));
+        let Ok(listener) =
+            listener.inspect_err(|error| log.line(&format!("[no tools are offered: {error}]")))
+        else {
+            return round();
+        };
+        let clerk = Clerk {
+            project: case.project,
+            issue: &case.issue,
+            record: &case.record,
+            log,
+            notes: 0,
+        };
+        let over = Stop::default();
+        std::thread::scope(|scope| {
+            let serving = scope.spawn(|| clerk.serve(&listener, &over));
+            let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(round));
+            over.set();
+            serving.thread().unpark();
+            ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+}
+
+impl Clerk<'_> {
+    fn serve(mut self, listener: &UnixListener, over: &Stop) {
+        while !over.is_set() {
+            match listener.accept() {
+                // A caller that fails harms only itself.
+                Ok((stream, _)) => _ = self.attend(&stream),
+                Err(_) => std::thread::park_timeout(POLL),
+            }
+        }
+    }
+
+    fn attend(&mut self, mut stream: &UnixStream) -> Result<()> {
+        stream.set_nonblocking(false)?;
+        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_write_timeout(Some(PATIENCE))?;
+        let mut line = Vec::new();
+        BufReader::new(stream.take(MAX_REQUEST_BYTES)).read_until(b'\n', &mut line)?;
+        let answer = match serde_json::from_slice(&line) {
+            Ok(Request::Tools) => self.tools().map(|tools| json!(tools)),
+            Ok(Request::Call(name, arguments)) => self.call(&name, &arguments),
+            Err(_) => Err(Error::usage(format!(
+                "that is no request of {MAX_REQUEST_BYTES} bytes or fewer"
+            ))),
+        };
+        Ok(stream.write_all(&serde_json::to_vec(&answer)?)?)
+    }
+
+    fn tools(&self) -> Result<Vec<Tool>> {
+        let own = |name: &str, effect, description: &str, properties: Value| Tool {
+            plugin: None,
+            name: name.into(),
+            description: description.into(),
+            schema: ops::object_schema(
+                &properties,
+                properties.as_object().into_iter().flat_map(Map::keys),
+            ),
+            positional: Vec::new(),
+            effect,
+            for_agents: true,
+        };
+        let text = json!({ "text": { "type": "string", "description": "One line" } });
+        let mut tools = vec![
+            own(
+                "issue_show",
+                Effect::ReadOnly,
+                "Show the issue that you are working on",
+                json!({}),
+            ),
+            own(
+                "worker_status",
+                Effect::ReadOnly,
+                "Show this round's number and what the issue has spent of its caps",
+                json!({}),
+            ),
+            own(
+                "worker_note",
+                Effect::Additive,
+                "Tell whoever watches the run how the work is going",
+                text,
+            ),
+        ];
+        tools.extend(ops::list_tools(self.project)?.into_iter().filter(|tool| tool.for_agents));
+        Ok(tools)
+    }
+
+    fn call(&mut self, name: &str, arguments: &Map<String, Value>) -> Result<Value> {
+        let tool = self.tools()?.into_iter().find(|tool| tool.full_name() == name).ok_or_else(|| {
+            Error::usage(format!("an agent inside a worker has no tool `{name:.80}`"))
+                .with_hint("commit your work and give your verdict; only a person lands, approves or requeues")
+        })?;
+        if tool.plugin.is_some() {
+            return ops::call_tool(self.project, &tool, arguments);
+        }
+        tool.check(arguments)?;
+        let (Issue { summary, body, .. }, ledger) = (self.issue, Ledger::open(self.project)?);
+        match name {
+            "issue_show" => Ok(
+                json!({ "id": summary.id, "title": summary.title, "labels": summary.labels, "body": body }),
+            ),
+            "worker_status" => Ok(json!({
+                "id": summary.id,
+                "round": self.record.rounds + 1,
+                "caps": spend::issue_caps(self.project, &ledger, &summary.id, self.record)?,
+            })),
+            _ if self.notes == MAX_NOTES => {
+                Err(Error::usage(format!("a round has {MAX_NOTES} notes at most")))
+            }
+            _ => {
+                let text = self.log.mask.apply(arguments["text"].as_str().unwrap_or_default());
+                let text = format!("{:.MAX_NOTE_CHARS$}", text.replace(char::is_control, " "));
+                self.notes += 1;
+                ledger.note(&summary.id, &format!("the agent notes: {text}"))?;
+                Ok(json!({ "noted": text }))
+            }
+        }
+    }
+}
