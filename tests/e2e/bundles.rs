@@ -138,6 +138,7 @@ fn a_companys_gates_runner_and_defaults_arrive_under_one_name() {
     );
     publish_bundle(&world, "acme", "1.0.0", &components, &defaults);
     world.write(".red/config.yaml", "plugins:\n  dev:\n    enabled: true\n");
+    world.set("afk.writable", json!(["~"]));
     world.assert_refused(
         &["plugin", "install", "acme"],
         "set dev.afk.backpressure to [\"true\"], unless your config does",

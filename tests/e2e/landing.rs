@@ -7,6 +7,13 @@ const COLLEAGUE: &str = r#"colleague() (
 )
 "#;
 
+/// The colleague acts from within an agent or a check, which must then be let write to origin.
+fn with_colleague() -> World {
+    let world = World::new();
+    world.set("afk.writable", json!(["~", world.top.join("origin.git")]));
+    world
+}
+
 #[test]
 fn a_ticket_lands_on_origin_as_a_merge_and_leaves_nothing_behind() {
     let world = World::new();
@@ -51,7 +58,7 @@ fn with_no_remote_changes_gather_on_a_branch_that_one_command_takes() {
 
 #[test]
 fn work_starts_from_the_fetched_trunk_and_stashes_are_private() {
-    let world = World::new();
+    let world = with_colleague();
     world.sh(&format!("{COLLEAGUE}colleague newer yes; echo mine >> README.md; git stash -q"));
     world.agent(
         r#"echo "$id" >> README.md; git stash -q; mark "stashed-$id"; await stashed-1; await stashed-2
@@ -88,7 +95,7 @@ fn two_changes_that_pass_alone_and_fail_together_leave_the_trunk_green() {
 
 #[test]
 fn a_conflict_goes_back_to_the_agent_and_markers_never_land() {
-    let world = World::new();
+    let world = with_colleague();
     world.agent(&format!(
         r#"{COLLEAGUE}case $round in
         1) put README.md ours; colleague README.md theirs ;;
@@ -105,7 +112,7 @@ fn a_conflict_goes_back_to_the_agent_and_markers_never_land() {
 
 #[test]
 fn a_push_that_is_overtaken_is_merged_and_gated_again() {
-    let world = World::new();
+    let world = with_colleague();
     world.check(&format!(r#"{COLLEAGUE}echo * >> "$HOME/gated"; [ -e "$HOME/once" ] || {{ touch "$HOME/once"; colleague theirs x; }}"#));
     world.add("One");
     world.run().exits(0);
@@ -137,7 +144,7 @@ fn a_cause_that_parks_every_issue_stops_the_run() {
 
 #[test]
 fn a_change_that_the_trunk_already_has_is_not_called_done() {
-    let world = World::new();
+    let world = with_colleague();
     world.agent(&format!("{COLLEAGUE}put same text; colleague same text; finish"));
     world.add("One");
     world.run().exits(1);

@@ -21,6 +21,8 @@ fn a_slot_keeps_dependencies_and_build_output_and_nothing_else_of_the_last_issue
     let world = pooled();
     world.write(".env", "KEY=first-secret\n");
     world.set("afk.copy", json!([".env"]));
+    // Unconfined, it can leave a file beside its workspace too.
+    world.set("afk.sandbox", json!("none"));
     world.agent(
         r#"pwd > ~/place-$id; ls -i src/same > ~/inode-$id
            if [ $id = 1 ]; then

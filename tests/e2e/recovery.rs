@@ -157,6 +157,8 @@ fn runs_that_are_killed_at_random_moments_land_each_ticket_once() {
         // A git that is killed while it writes origin's ref leaves a lock that only origin's owner can clear.
         world.sh("sleep 0.1; rm -f ../origin.git/*.lock ../origin.git/refs/heads/main.lock");
     }
+    // So many deaths at birth may have paused the project.
+    world.towpath(&["daemon", "stop"]).exits(0);
     world.run().exits(0);
     // A kill in the middle of a write leaves its hidden draft, which nothing reads.
     assert_eq!(world.sh("ls -A .red/tickets | sed '/done.md$/d; /^.towpath-.*.tmp$/d'"), "");
