@@ -15,8 +15,8 @@ usage: ./x COMMAND [ARGUMENTS]
   demo    build towpath, and watch it work in a scratch repository
   test    run every test, or those whose names hold the argument
   lint    run each language's linter and type checker
-  bench   measure all, or one of `loop`, `agents`, `daemon`, `plugins` and `requests`
-  dist    build a release binary, and add its bundle to the marketplace in dist/
+  bench   measure all, or one of `loop`, `agents`, `daemon`, `hook`, `plugins` and `requests`
+  dist    build a release binary, each agent host's package and the marketplace, in dist/
   setup   provide the Wasm target, after which plain cargo commands work
 END
 }
@@ -119,14 +119,14 @@ provide_toolchains() {
         clang lld wasi-libc libclang-rt-dev-wasm32
 }
 
-# Lints the stand-in for GitHub, the script for OpenCode, and the starters as users get them, with their generated bindings.
+# Lints the stand-in for GitHub, the scripts for OpenCode and Pi, and the starters as users get them, with their generated bindings.
 lint_other_languages() (
     provide_toolchains
     provide_from_pip ruff==0.17.8 mypy==2.5.0
     provide_from_apt 'clang-tidy --version' clang-tidy
-    node_tools=$cache/npm/lint-1
+    node_tools=$cache/npm/lint-2
     [ -x "$node_tools/node_modules/.bin/eslint" ] || npm install --silent --no-audit --no-fund --prefix "$node_tools" \
-        @bytecodealliance/jco@1.42.0 @eslint/js@10 eslint@10.17.0 typescript@7.0.2
+        @bytecodealliance/jco@1.42.0 @eslint/js@10 @types/node@22 eslint@10.17.0 typescript@7.0.2
     PATH=$node_tools/node_modules/.bin:$cache/bin:$PATH
     cargo build --locked --workspace --bins --tests
     towpath=$(cd "$target_dir" && pwd)/debug/towpath
@@ -135,8 +135,9 @@ lint_other_languages() (
     echo "module.exports = [require('$node_tools/node_modules/@eslint/js').configs.recommended];" > "$scratch/eslint.cjs"
     eslint --config "$scratch/eslint.cjs" tests/github tests/e2e/support
     clang-tidy --quiet --warnings-as-errors='*' tests/e2e/support/pretend.c -- -Wall
-    eslint --config "$scratch/eslint.cjs" --global console runners/opencode/src
-    tsc --allowJs --checkJs --strict --noEmit runners/opencode/src/watch.js
+    eslint --config "$scratch/eslint.cjs" --global console runners/opencode/src plugins/adapter*/src
+    tsc --allowJs --checkJs --strict --noEmit --module esnext --moduleResolution bundler \
+        --typeRoots "$node_tools/node_modules/@types" --types node runners/opencode/src/*.js plugins/adapter*/src/*.js
     cd "$scratch"
     for language in python js c; do
         "$towpath" plugin new gate "in-$language" --lang "$language" > /dev/null
@@ -185,15 +186,15 @@ case $command in
     bench)
         provide_wasm_target
         provide_toolchains
-        [ $# -gt 0 ] || set -- loop agents daemon plugins requests
+        [ $# -gt 0 ] || set -- loop agents daemon hook plugins requests
         for benchmark; do
             case $benchmark in
-                loop | agents | daemon) cargo bench --locked --bench "$benchmark" ;;
+                loop | agents | daemon | hook) cargo bench --locked --bench "$benchmark" ;;
                 # In memory, where a disk's changing speed cannot hide a few milliseconds.
                 plugins) TMPDIR=/dev/shm cargo bench --locked --bench plugins ;;
                 # A count needs no optimised build.
                 requests) cargo test --locked --workspace --bench requests ;;
-                *) fail "there is no benchmark $benchmark" "choose loop, agents, daemon, plugins or requests" ;;
+                *) fail "there is no benchmark $benchmark" "choose loop, agents, daemon, hook, plugins or requests" ;;
             esac
         done
         ;;
@@ -202,6 +203,8 @@ case $command in
         cargo build --locked --release
         mkdir -p dist
         cp "$target_dir/release/towpath" dist/
+        rm -rf dist/hosts
+        dist/towpath plugin export dist/hosts
         set -- ${TOWPATH_RELEASE_SECRET_KEY:+--secret-key "$TOWPATH_RELEASE_SECRET_KEY"}
         [ -e dist/market/index.json ] || dist/towpath market init dist/market --name towpath "$@"
         dist/towpath plugin publish --embedded --market dist/market "$@"

@@ -63,18 +63,18 @@ fn setup_asks_keeps_comments_and_is_done_once() {
     world.write(".red/config.yaml", mine);
     world.limit_path_to("sh git script stty");
     world.towpath(&["setup"]).exits(2).says("--yes");
-    on_terminal(&world, "setup", "n\n").wait().exits(2).says("nothing was changed");
+    on_terminal(&world, "setup", "y\nn\n").wait().exits(2).says("nothing was changed");
     assert_eq!(world.read(".red/config.yaml"), mine);
 
-    on_terminal(&world, "setup", "y\n").wait().exits(0).says("no agent found").says("afk.copy");
+    on_terminal(&world, "setup", "y\ny\n").wait().exits(1).says("no agent found").says("afk.copy");
     let written = world.read(".red/config.yaml");
     assert_eq!(
         written,
         format!(
-            "{mine}    enabled: true\r\n    trunk: trunk\r\n    afk:\r\n      setup: [\"npm ci\"]\r\n"
+            "{mine}    enabled: true\r\n    trunk: trunk\r\n    command_guard:\r\n      protect_work: true\r\n    afk:\r\n      setup: [\"npm ci\"]\r\n"
         )
     );
-    assert_eq!(world.towpath(&["setup", "--json"]).exits(0).json()["files"], json!([]));
+    assert_eq!(world.towpath(&["setup", "--json"]).exits(1).json()["files"], json!([]));
 }
 
 #[test]

@@ -24,9 +24,7 @@ fn corrects(
 #[test]
 fn cargo() {
     let mut world = World::new();
-    let rustup = std::env::var_os("RUSTUP_HOME")
-        .unwrap_or_else(|| std::env::home_dir().unwrap().join(".rustup").into());
-    world.env.insert("RUSTUP_HOME", rustup);
+    world.env.insert("RUSTUP_HOME", tools::rustup_home());
     let files = [
         ("Cargo.toml", "[package]\nname = \"sums\"\nedition = \"2021\"\n"),
         ("src/lib.rs", "pub fn two() -> u8 { 2 }\n"),

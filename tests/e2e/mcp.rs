@@ -11,7 +11,8 @@ use crate::support::process::wait_until;
 use crate::support::{World, assert_has, json, tools};
 
 /// The commands that are no tool, and why.
-const LEFT_OUT: [(&str, &str); 8] = [
+const LEFT_OUT: [(&str, &str); 9] = [
+    ("hook", "it answers an agent host"),
     ("demo", "it is a show for a person"),
     ("mcp", "it is the server"),
     ("daemon serve", "it never returns"),
@@ -168,6 +169,8 @@ fn the_reference_client_takes_an_issue_from_creation_to_landing() {
         ("logs", json!({ "id": "1", "tail": 2 }), "logs 1 --tail 2"),
         ("events_since", json!({ "since": 1 }), "events --since 1"),
         ("doctor", json!({}), "doctor"),
+        ("setup_preview", json!({}), "setup --dry-run"),
+        ("guard_explain", json!({ "command": "ls" }), "guard explain ls"),
         ("plugin_list", json!({}), "plugin list"),
         ("plugin_show", json!({ "name": "dev" }), "plugin show dev"),
         ("plugin_sync_check", json!({}), "plugin sync --check"),

@@ -15,10 +15,11 @@ pub fn table<const N: usize>(
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
     let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_content_arrangement(ContentArrangement::Dynamic)
-        .set_header(headings);
+    table.load_style(presets::NOTHING).set_header(headings);
+    // A terminal that does not know its size reports none.
+    if table.width() != Some(0) {
+        table.set_content_arrangement(ContentArrangement::Dynamic);
+    }
     table.add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     table.set_constraints([ColumnConstraint::ContentWidth]);

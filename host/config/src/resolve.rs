@@ -60,7 +60,9 @@ impl Settings {
         let mut settings = current.settings;
         settings.warnings.extend(legacy.settings.warnings);
         for (path, (value, place)) in legacy.settings.set {
-            if settings.place(&path).is_some() {
+            if settings.join(schema, &path, &value) {
+                continue;
+            } else if settings.place(&path).is_some() {
                 let message = format!("this older spelling is ignored, as `{ROOT}.{path}` is set");
                 settings.warnings.push(Warning { place, message });
             } else if !path.ends_with(".enabled") {
@@ -79,6 +81,14 @@ impl Settings {
             }
         }
         Ok(settings)
+    }
+
+    /// Adds to a list that is set already, if its section allows that.
+    fn join(&mut self, schema: &Schema, path: &str, more: &Json) -> bool {
+        let may_join = schema.joined.iter().any(|section| leads_to(path, section));
+        let list = self.set.get_mut(path).and_then(|(value, _)| value.as_array_mut());
+        let lists = list.zip(more.as_array()).filter(|_| may_join);
+        lists.map(|(list, more)| list.extend(more.iter().cloned())).is_some()
     }
 
     /// Checks a bundle's defaults as it would a config, and returns them by dotted path.
@@ -192,6 +202,9 @@ impl<'a> Walk<'a> {
         });
         if let Some((own, spec)) = spec {
             let value = (spec.read(path, node)?, node.place.clone());
+            if self.settings.join(self.schema, own, &value.0) {
+                return Ok(());
+            }
             return match self.settings.set.insert(own.to_owned(), value) {
                 Some(_) => Err(ConfigError::new(&entry.place, format!("`{path}` is given twice"))),
                 None => Ok(()),
@@ -221,6 +234,15 @@ impl<'a> Walk<'a> {
                     .with_hint("write its keys on the lines below it, indented, as `key: value`"));
             }
             _ if holds_others => self.warn(entry, format!("`{path}` is not honoured")),
+            _ if let Some(section) = self.strayed_from(path) => {
+                return Err(ConfigError::new(
+                    &entry.place,
+                    format!("`{path}` is not a known key, so its rules would be dropped"),
+                )
+                .with_hint(format!(
+                    "did you mean `{section}`? Check its spelling and its indentation"
+                )));
+            }
             // The rest of the file's root belongs to other tools.
             _ if below_root.is_none() => {}
             _ if below_root
@@ -249,6 +271,20 @@ impl<'a> Walk<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The joined section, or the key of one, that an unknown key is a slip away from.
+    fn strayed_from(&self, path: &str) -> Option<String> {
+        let key = path.rsplit('.').next()?;
+        self.schema.joined.iter().find_map(|section| {
+            let name = section.rsplit('.').next()?;
+            if key.len() <= 2 * name.len() && strsim::levenshtein(key, name) <= 2 {
+                return Some(name.to_owned());
+            }
+            let is_list = self.schema.settings.get(&format!("{section}.{key}"))?.kind == Kind::List;
+            (is_list && [key, &format!("{ROOT}.{}", section.replace(name, key))].contains(&path))
+                .then(|| format!("{name}.{key}"))
+        })
     }
 
     fn warn(&mut self, entry: &Entry, message: String) {

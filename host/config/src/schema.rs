@@ -18,6 +18,8 @@ pub struct Schema {
     pub unhonoured: BTreeMap<String, String>,
     /// Sections in which an unknown key is an error, by path from the file's root.
     pub closed: Vec<String>,
+    /// Sections below `plugins` whose lists add up, where several spellings of one are given.
+    pub joined: Vec<String>,
     /// Keys at the file's root that are an older spelling of a section below `plugins`.
     pub legacy: BTreeMap<String, String>,
     /// Sections below `plugins` whose own keys cannot be known, as their plugin is not installed.

@@ -17,11 +17,17 @@ pub(crate) fn branch(id: &str, title: &str) -> String {
     format!("afk/{}-{}", key(id), slug(title)).trim_end_matches('-').to_owned()
 }
 
-/// Whether a name from elsewhere is one that [`branch`] could have made.
+/// Whether a name from elsewhere is one that [`branch`] could have made, perhaps below a worker's id.
 pub(crate) fn is_branch(name: &str) -> bool {
-    name.strip_prefix("afk/").is_some_and(|rest| {
-        !rest.is_empty() && rest.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-    })
+    let is_plain = |part: &str| {
+        !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
+    name.strip_prefix("afk/").is_some_and(|rest| rest.splitn(2, '/').all(is_plain))
+}
+
+pub(crate) fn is_branch_of(name: &str, id: &str) -> bool {
+    is_branch(name)
+        && name.rsplit('/').next().is_some_and(|last| last.starts_with(&format!("{}-", key(id))))
 }
 
 pub(crate) fn short_hash(bytes: &[u8]) -> String {

@@ -28,6 +28,7 @@ impl Presence {
         let run = LiveRun { process: Identity::own(), since: Timestamp::now(), watching };
         let path = folder(project).join(format!("{}.json", run.process.pid));
         live_runs(project)?;
+        fs_err::create_dir_all(folder(project))?;
         fs_err::write(path.with_extension("new"), serde_json::to_vec(&run)?)?;
         fs_err::rename(path.with_extension("new"), &path)?;
         Ok(Self(path))
@@ -42,8 +43,10 @@ impl Drop for Presence {
 
 /// Oldest first. The entries of dead ones are removed.
 pub fn live_runs(project: &Project) -> Result<Vec<LiveRun>> {
-    fs_err::create_dir_all(folder(project))?;
     let mut runs = Vec::new();
+    if !folder(project).exists() {
+        return Ok(runs);
+    }
     for entry in fs_err::read_dir(folder(project))? {
         let path = entry?.path();
         let read =

@@ -90,6 +90,17 @@ impl<'a> Tracker<'a> {
         Ok(Some(outcome))
     }
 
+    /// Keeps a local issue's copy as the issue is, so that `doctor` could restore it.
+    fn on_copy(&self, id: &str, change: impl FnOnce(&mut Issue)) -> Result<()> {
+        let Some(mut issue) =
+            (!self.project.is_shared()?).then(|| self.ledger.copy(id)).transpose()?.flatten()
+        else {
+            return Ok(());
+        };
+        change(&mut issue);
+        self.ledger.save_copy(&issue)
+    }
+
     /// The tracker's issues, and those that it cannot read. Demands are not among them.
     pub fn list(&self, include_closed: bool) -> Result<(Vec<Summary>, Vec<Problem>)> {
         let limit: usize = self.project.get("dev.limits.open_issues");
@@ -185,12 +196,25 @@ impl<'a> Tracker<'a> {
 
     pub fn amend(&self, id: &String, key: &str, amendment: &Amendment) -> Result<()> {
         let amended = self.on_demand(id, |issue| amend_copy(issue, amendment))?;
-        amended.map_or_else(|| self.write(id, |plugin| plugin.amend(id, key, amendment)), Ok)
+        amended.map_or_else(
+            || {
+                self.write(id, |plugin| plugin.amend(id, key, amendment))
+                    .and_then(|()| self.on_copy(id, |issue| amend_copy(issue, amendment)))
+            },
+            Ok,
+        )
     }
 
     pub fn close(&self, id: &String, is_closed: bool) -> Result<()> {
-        let closed = self.on_demand(id, |issue| issue.summary.state = IssueState::Closed)?;
-        closed.map_or_else(|| self.write(id, |plugin| plugin.close(id, is_closed)), Ok)
+        let close = |issue: &mut Issue| issue.summary.state = IssueState::Closed;
+        let closed = self.on_demand(id, close)?;
+        closed.map_or_else(
+            || {
+                self.write(id, |plugin| plugin.close(id, is_closed))
+                    .and_then(|()| self.on_copy(id, close))
+            },
+            Ok,
+        )
     }
 }
 

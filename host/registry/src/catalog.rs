@@ -120,6 +120,7 @@ impl Catalog {
         if let Some(bundle) = &self.base().bundle {
             schema.legacy.extend(bundle.schema.legacy.clone());
             schema.unhonoured.extend(bundle.schema.unhonoured.clone());
+            schema.joined.extend(bundle.schema.joined.clone());
             schema.closed.extend(bundle.schema.closed.clone());
         }
         schema.unread.extend(self.absent.iter().map(|(name, _)| name.clone()));

@@ -59,19 +59,17 @@ impl Manifest {
 
 /// Reads a plugin's or a bundle's TOML. One for a newer towpath is told so, not that its keys are unknown.
 pub(crate) fn parse_description<T: DeserializeOwned>(text: &str, subject: &str) -> Result<T> {
-    #[derive(Deserialize)]
-    struct Needs {
-        host: Option<semver::Version>,
-    }
     let malformed = |cause| RegistryError::Malformed { subject: subject.into(), cause };
     if text.len() > MAX_BYTES {
         return Err(malformed(format!("it is larger than {MAX_BYTES} bytes")));
     }
-    let needs: Needs = toml::from_str(text).map_err(|error| malformed(toml_cause(text, &error)))?;
-    if let Some(host) = needs.host.filter(|host| *host > crate::host_version()) {
+    let invalid = |error| malformed(toml_cause(text, &error));
+    let table = toml::de::DeTable::parse(text).map_err(invalid)?;
+    let needed = table.get_ref().get("host").and_then(|host| host.get_ref().as_str()?.parse().ok());
+    if let Some(host) = needed.filter(|host| *host > crate::host_version()) {
         return Err(RegistryError::NeedsNewerHost { subject: subject.into(), host });
     }
-    toml::from_str(text).map_err(|error| malformed(toml_cause(text, &error)))
+    T::deserialize(toml::de::Deserializer::from(table)).map_err(invalid)
 }
 
 /// Refuses what is not the name of a plugin, a bundle or a marketplace. Such a name is safe in a

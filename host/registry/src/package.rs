@@ -67,11 +67,14 @@ pub enum Point {
     Tiers,
     Lifecycle,
     Tools,
+    Guard,
+    Adapter,
+    Skills,
 }
 
 impl Point {
     /// Every one.
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 14] = [
         Self::Tracker,
         Self::Forge,
         Self::Runner,
@@ -83,6 +86,9 @@ impl Point {
         Self::Tiers,
         Self::Lifecycle,
         Self::Tools,
+        Self::Guard,
+        Self::Adapter,
+        Self::Skills,
     ];
 
     /// Whether config means the plugin `name` when it has `typed` in this point's slot.

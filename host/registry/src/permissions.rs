@@ -16,6 +16,9 @@ pub struct Permissions {
     /// Read this repository's commits.
     #[serde(skip_serializing_if = "is_default")]
     pub repo: bool,
+    /// See whether files exist, anywhere.
+    #[serde(skip_serializing_if = "is_default")]
+    pub paths: bool,
     /// Use folders of the primary checkout.
     #[serde(skip_serializing_if = "is_default")]
     pub files: Files,
@@ -34,6 +37,19 @@ pub struct Permissions {
     /// Name the agent's command line, as a runner.
     #[serde(skip_serializing_if = "is_default")]
     pub launch: Launch,
+    /// Wire an agent host up, as an adapter.
+    #[serde(skip_serializing_if = "is_default")]
+    pub wiring: Wiring,
+}
+
+/// An agent host's files. Each is a path in the checkout, `~/PATH` or `${NAME:-~/PATH}/PATH`.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, PartialEq, Eq)]
+#[serde(default, deny_unknown_fields)]
+pub struct Wiring {
+    /// Settings that it is shown.
+    pub read: Vec<String>,
+    /// Those for which it may propose entries too, and the folder for skills.
+    pub write: Vec<String>,
 }
 
 /// Folders, relative to the primary checkout's root.
@@ -128,6 +144,11 @@ impl Permissions {
         Self {
             clock: self.clock && granted.clock,
             repo: self.repo && granted.repo,
+            paths: self.paths && granted.paths,
+            wiring: Wiring {
+                read: both(|all| &all.wiring.read),
+                write: both(|all| &all.wiring.write),
+            },
             files: Files { read: both(|all| &all.files.read), write: both(|all| &all.files.write) },
             http: Http {
                 hosts: both(|all| &all.http.hosts),
@@ -162,6 +183,7 @@ impl Permissions {
             "types" | "log" | "settings" => Some(true),
             "clock" => Some(self.clock),
             "repo" => Some(self.repo),
+            "paths" => Some(self.paths),
             "files" => Some(!is_default(&self.files)),
             "http" => Some(!is_default(&self.http)),
             "remote" => Some(!is_default(&self.remote)),
@@ -173,10 +195,12 @@ impl Permissions {
 
     /// Each permission, as its key in a manifest and one item.
     pub(crate) fn items(&self) -> Vec<(&'static str, String)> {
-        let Self { clock, repo, files, http, remote, github, process, launch } = self;
-        let flags = [("clock", clock), ("repo", repo), ("http.origin", &http.origin)]
-            .into_iter()
-            .filter(|(_, is_set)| **is_set);
+        let Self { clock, repo, paths, files, http, remote, github, process, launch, wiring } =
+            self;
+        let flags =
+            [("clock", clock), ("repo", repo), ("paths", paths), ("http.origin", &http.origin)]
+                .into_iter()
+                .filter(|(_, is_set)| **is_set);
         let lists = [
             ("files.read", &files.read),
             ("files.write", &files.write),
@@ -195,6 +219,8 @@ impl Permissions {
             ("launch.env", &launch.env),
             ("launch.files", &launch.files),
             ("launch.folders", &launch.folders),
+            ("wiring.read", &wiring.read),
+            ("wiring.write", &wiring.write),
         ];
         let items = lists
             .into_iter()
@@ -236,6 +262,13 @@ impl Permissions {
         if let Some(folder) = self.launch.folders.iter().find(|folder| !is_in_home(folder)) {
             return Err(format!(
                 "it asks for `{folder}`, which is not a folder such as `~/.NAME`, or `$NAME` of a variable in `launch.env`"
+            ));
+        }
+        if let Some(file) =
+            self.wiring.read.iter().chain(&self.wiring.write).find(|file| !is_within_checkout(file))
+        {
+            return Err(format!(
+                "it asks for `{file}`, which is not a path in the checkout or in the user's home"
             ));
         }
         let named = [

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use crate::{Package, Release};
 
 /// Each kind of request, and its words. `{}` stands for the items.
-const WORDS: [(&str, &str); 23] = [
+const WORDS: [(&str, &str); 26] = [
     ("export", "act as: {}"),
     ("clock", "read the time"),
     ("repo", "read this repository's commits"),
+    ("paths", "see whether any file exists"),
     ("files.read", "read files in {}"),
     ("files.write", "read and write files in {}"),
     ("http.hosts", "send what it can read to {}"),
@@ -27,6 +28,8 @@ const WORDS: [(&str, &str); 23] = [
     ("launch.env", "give the agent the variables {}"),
     ("launch.files", "put {} in the workspace while the agent runs"),
     ("launch.folders", "let the agent use {}"),
+    ("wiring.read", "read {}"),
+    ("wiring.write", "read {} and propose hooks there, which is as strong as running any program"),
     ("setting", "read settings besides its own: {}"),
     ("default", "set {}, unless your config does"),
 ];

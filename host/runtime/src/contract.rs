@@ -10,8 +10,9 @@ pub(crate) mod generated {
 }
 
 pub use generated::exports::towpath::{
-    context::context, forge::forge, gate::gate, landing::landing, lifecycle::lifecycle,
-    runner::runner, setup::setup, tiers::tiers, tools::tools, tracker::tracker, workflow::workflow,
+    adapter::adapter, context::context, forge::forge, gate::gate, guard::guard, landing::landing,
+    lifecycle::lifecycle, runner::runner, setup::setup, skills::skills, tiers::tiers, tools::tools,
+    tracker::tracker, workflow::workflow,
 };
 pub use generated::towpath::process::process;
 pub use generated::towpath::remote::remote;

@@ -27,6 +27,8 @@ pub(crate) struct State {
     /// The commit in the memo that it was handed, which it may push.
     pub memos_work: Option<String>,
     pub urgency: Urgency,
+    /// In place of the usual limit.
+    pub cpu: Option<Duration>,
     pub call: Call,
     pub wasi: Option<Box<Wasi>>,
     memory_in_use: usize,
@@ -76,8 +78,9 @@ impl State {
 
     fn check_deadline(&mut self) -> UpdateDeadline {
         let limits = self.surroundings.limits;
-        if thread_cpu_time().saturating_sub(self.call.cpu_at_start) + self.call.slept > limits.cpu {
-            self.call.exceeded = Some(Fault::OutOfCpu(limits.cpu));
+        let cpu = self.cpu.unwrap_or(limits.cpu);
+        if thread_cpu_time().saturating_sub(self.call.cpu_at_start) + self.call.slept > cpu {
+            self.call.exceeded = Some(Fault::OutOfCpu(cpu));
         } else if self.time_left().is_zero() {
             self.call.exceeded = Some(Fault::OutOfTime(limits.wait));
         } else {
@@ -194,6 +197,7 @@ impl<Guest> Instance<Guest> {
             hooks: None,
             memos_work: None,
             urgency: Urgency::Urgent,
+            cpu: None,
             call: Call::start(),
             wasi: None,
             memory_in_use: 0,

@@ -33,7 +33,8 @@ pub use crate::instance::Instance;
 use crate::instance::State;
 pub use crate::objects::Objects;
 pub use crate::points::{
-    Context, Forge, Gate, Landing, Lifecycle, Runner, Setup, Tiers, Tools, Tracker, Workflow,
+    Adapter, Context, Forge, Gate, Guard, Landing, Lifecycle, Runner, Setup, Skills, Tiers, Tools,
+    Tracker, Workflow,
 };
 pub use crate::probe::Probe;
 
@@ -47,6 +48,8 @@ pub struct Limits {
     pub memory: usize,
     /// Processor time.
     pub cpu: Duration,
+    /// The same, for a guard.
+    pub guard_cpu: Duration,
     /// Time on the clock, with all that is spent waiting on the host.
     pub wait: Duration,
     /// One request to a server.

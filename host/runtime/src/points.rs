@@ -10,8 +10,8 @@ use crate::contract::issues::{Amendment, Issue, Label, Memo};
 use crate::contract::pulls::{Check, PullRequest, Rules};
 use crate::contract::verdicts::{Finding, Verdict};
 use crate::contract::{
-    context, forge, gate, landing, lifecycle, rounds, runner, setup, tiers, tools, tracker,
-    workflow,
+    adapter, context, forge, gate, guard, landing, lifecycle, rounds, runner, setup, skills, tiers,
+    tools, tracker, workflow,
 };
 use crate::instance::{Instance, State};
 use crate::{Fault, Hooks, PluginError, Runtime, variable_matches};
@@ -53,7 +53,10 @@ extension_points!(
     Setup => setup,
     Tiers => tiers,
     Lifecycle => lifecycle,
-    Tools => tools
+    Tools => tools,
+    Guard => guard,
+    Adapter => adapter,
+    Skills => skills
 );
 
 impl Tracker {
@@ -301,5 +304,44 @@ impl Tools {
 
     pub fn call_tool(&mut self, name: &str, arguments: &str) -> Result<String> {
         self.try_call(|guest, store| guest.call_call_tool(store, name, arguments))
+    }
+}
+
+impl Guard {
+    pub fn judge(&mut self, call: &guard::Call, explain: bool) -> Result<guard::Judgement> {
+        self.state_mut().cpu = Some(self.state().surroundings.limits.guard_cpu);
+        self.try_call(|guest, store| guest.call_judge(store, call, explain))
+    }
+}
+
+impl Adapter {
+    pub fn read_payload(&mut self, payload: &str) -> Result<adapter::Call> {
+        self.try_call(|guest, store| guest.call_read_payload(store, payload))
+    }
+
+    pub fn answer(&mut self, denial: Option<&str>) -> Result<adapter::Reply> {
+        self.call(|guest, store| guest.call_answer(store, denial))
+    }
+
+    /// Returns only entries that the plugin's `wiring` permission covers.
+    pub fn wire(&mut self, situation: &adapter::Situation) -> Result<adapter::Plan> {
+        let plan = self.try_call(|guest, store| guest.call_wire(store, situation))?;
+        let mut files = plan.entries.iter().map(|entry| &entry.file).chain(&plan.skills);
+        if let Some(file) =
+            files.find(|file| !self.state().package.permissions.wiring.write.contains(file))
+        {
+            return Err(self.reported(self.state().deny(format_args!("propose edits to {file}"))));
+        }
+        Ok(plan)
+    }
+
+    pub fn pack(&mut self, version: &str) -> Result<Option<adapter::NativePackage>> {
+        self.call(|guest, store| guest.call_pack(store, version))
+    }
+}
+
+impl Skills {
+    pub fn render(&mut self, repository: Option<&skills::Repository>) -> Result<Vec<skills::File>> {
+        self.try_call(|guest, store| guest.call_render(store, repository))
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use towpath_checks::Project;
-use towpath_sdk::setup::{Edit, NewFile, Proposal, Setup, Severity, Survey};
+use towpath_sdk::setup::{Edit, NewFile, Proposal, Question, Setup, Severity, Survey};
 use towpath_sdk::{Result, process};
 
 const AGENTS: [(&str, &str); 5] = [
@@ -35,8 +35,30 @@ impl Setup for Detect {
                 edits,
             ));
         }
+        if !lacks("tracker") && survey.tracker != "files" {
+            proposals.push(Proposal::new(
+                Severity::Note,
+                format!("take issues from {}", survey.tracker),
+                Vec::new(),
+            ));
+        }
+        let mut runner = survey.runner.as_str();
         if lacks("afk.default_runner") {
-            proposals.push(agent()?);
+            proposals.push(agent(&survey.hosts, &mut runner)?);
+        }
+        if lacks("command_guard.protect_work") {
+            proposals.push(protection());
+        }
+        let ignored =
+            NewFile { path: ".red/.gitignore".into(), contents: "/state/\n/tmp/\n".into() };
+        proposals
+            .push(note("keep .red/tmp/ and .red/state/ out of git".into(), Edit::Block(ignored)));
+        for path in instruction_files(&survey, runner) {
+            let block = NewFile {
+                path: path.into(),
+                contents: include_str!("instructions.md").replace("\r\n", "\n"),
+            };
+            proposals.push(note(format!("tell agents of towpath in {path}"), Edit::Block(block)));
         }
         let installers = Project::at(&survey.commit)?.installers()?;
         if lacks("afk.setup") && !installers.is_empty() {
@@ -70,12 +92,46 @@ impl Setup for Detect {
 
 towpath_sdk::export_setup!(Detect);
 
-/// The first that is installed.
-fn agent() -> Result<Proposal> {
-    for (runner, name) in AGENTS {
-        if process::installed(runner)? {
-            return Ok(note(format!("use {name}"), set("afk.default_runner", &json!(runner))));
-        }
+/// Those that the repository has, or else the one that its agent reads.
+fn instruction_files(survey: &Survey, runner: &str) -> Vec<&'static str> {
+    let mut files = vec!["AGENTS.md", "CLAUDE.md"];
+    files.retain(|name| survey.files.iter().any(|own| own == name));
+    files.extend(files.is_empty().then_some(if runner.starts_with("claude") {
+        "CLAUDE.md"
+    } else {
+        "AGENTS.md"
+    }));
+    files
+}
+
+fn protection() -> Proposal {
+    let protects = |answer: bool| set("command_guard.protect_work", &json!(answer));
+    let question = Question {
+        text: "Deny your own agent sessions forced pushes, hard resets and the like, as workers are denied them?".into(),
+        otherwise: vec![protects(false)],
+    };
+    Proposal {
+        question: Some(question),
+        ..note("decide whether the guard protects work in your own sessions".into(), protects(true))
+    }
+}
+
+/// The first that is installed, of the `hosts` if any is. It becomes the `chosen`.
+fn agent(hosts: &[String], chosen: &mut &str) -> Result<Proposal> {
+    let mut found = Vec::new();
+    for agent in AGENTS {
+        found.extend(process::installed(agent.0)?.then_some(agent));
+    }
+    found.sort_by_key(|(runner, _)| !hosts.iter().any(|host| host == runner));
+    if let Some(((runner, name), others)) = found.split_first() {
+        let others: Vec<&str> = others.iter().map(|(_, name)| *name).collect();
+        let others = if others.is_empty() {
+            String::new()
+        } else {
+            format!(" (also here: {})", others.join(", "))
+        };
+        *chosen = runner;
+        return Ok(note(format!("use {name}{others}"), set("afk.default_runner", &json!(runner))));
     }
     Ok(problem(
         "no agent found: install Claude Code, Codex, Gemini CLI, OpenCode or Pi, or set `afk.default_runner: command` and `afk.runners.command.argv`",

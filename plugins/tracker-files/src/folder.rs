@@ -80,8 +80,11 @@ pub fn survey() -> Result<(Vec<Found>, Vec<Problem>)> {
 }
 
 /// Stores a new ticket under the next free number.
-pub fn create(text: &[u8]) -> Result<TicketId> {
+pub fn create(text: &[u8], wanted: Option<TicketId>) -> Result<TicketId> {
     unless(ErrorKind::Exists, files::create(&format!("{FOLDER}/.gitignore"), b"*\n"))?;
+    if let Some(id) = wanted {
+        return files::create(&id.path(IssueState::Open), text).map(|()| id);
+    }
     let numbers = survey()?.0.into_iter().filter_map(|found| found.id.0.parse::<u32>().ok());
     let mut number = numbers.max().map_or(0, u64::from);
     loop {

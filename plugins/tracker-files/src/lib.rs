@@ -76,7 +76,8 @@ impl Tracker for Files {
             return Err(Error::invalid(format!("the ticket is larger than {limit} bytes"))
                 .with_hint("shorten it, or raise `plugins.dev.limits.issue_bytes`"));
         }
-        folder::create(text.as_bytes()).map(|id| id.to_string())
+        let wanted = draft.id.as_deref().map(TicketId::parse).transpose()?;
+        folder::create(text.as_bytes(), wanted).map(|id| id.to_string())
     }
 
     fn claim(id: String, token: String) -> Result<Option<Lease>> {

@@ -5,8 +5,10 @@
 mod api;
 mod forge;
 mod rules;
+mod setup;
 
 struct Gitea;
 
 towpath_sdk::export_tracker!(towpath_trackers::Issues<Gitea>);
 towpath_sdk::export_forge!(Gitea);
+towpath_sdk::export_setup!(Gitea);

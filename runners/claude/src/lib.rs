@@ -5,6 +5,7 @@ mod minimax;
 use std::collections::VecDeque;
 
 use serde_json::Value as Json;
+use towpath_adapters::{NAME, hooks, server};
 use towpath_sdk::Result;
 use towpath_sdk::runner::{Invocation, Request, Reset, Usage, Value, Variable};
 use towpath_streams::{
@@ -15,7 +16,7 @@ use towpath_streams::{
 /// As root, Claude Code refuses to skip its prompts unless told that it is in a sandbox, which it
 /// is not. Allowing the tools by name needs no such claim.
 const TOOLS_AS_ROOT: &str =
-    "Bash,Edit,Write,Read,Glob,Grep,NotebookEdit,WebFetch,WebSearch,Task,Skill";
+    "Bash,Edit,Write,Read,Glob,Grep,NotebookEdit,WebFetch,WebSearch,Task,Skill,mcp__towpath";
 
 const MAX_SIDE_MESSAGES: usize = 64;
 
@@ -47,8 +48,24 @@ impl Dialect for Claude {
 
     fn start(&mut self, request: &Request) -> Result<Invocation> {
         self.session = Session::resumed_by(request);
+        let own: Vec<String> = towpath_sdk::settings::get("dev.afk.runners.claude.args")?;
+        if let Some(flag) =
+            own.iter().find(|word| word.starts_with("--settings") || *word == "--bare")
+        {
+            return Err(towpath_sdk::Error::invalid(format!(
+                "`{flag}` in `afk.runners.claude.args` would turn the guard off"
+            ))
+            .with_hint("put your settings in .claude/settings.json"));
+        }
+        let settings = serde_json::json!({ "disableAllHooks": false, "hooks": { "PreToolUse": [hooks::claude(&request.towpath)] } });
+        let servers = serde_json::json!({ "mcpServers": { NAME: server(&request.towpath) } });
+        let (settings, servers) = (settings.to_string(), servers.to_string());
         let mut fixed = vec![
             Self::PROGRAM,
+            "--mcp-config",
+            &servers,
+            "--settings",
+            &settings,
             "-p",
             "--output-format",
             "stream-json",

@@ -1,6 +1,7 @@
 //! Codex. It counts tokens only as a turn ends, from the start of the thread, and names neither cost nor model.
 
 use serde_json::Value as Json;
+use towpath_adapters::hooks;
 use towpath_sdk::Result;
 use towpath_sdk::runner::{Invocation, Request, Usage};
 use towpath_streams::{
@@ -36,8 +37,22 @@ impl Dialect for Codex {
             .effort
             .as_ref()
             .map(|effort| format!("model_reasoning_effort={}", Json::from(effort.as_str())));
+        let [hook, trust, server] = wiring(&request.towpath);
         let mut invocation = command(
-            &[Self::PROGRAM, "exec", "--json", "--dangerously-bypass-approvals-and-sandbox"],
+            &[
+                Self::PROGRAM,
+                "exec",
+                "--json",
+                "--dangerously-bypass-approvals-and-sandbox",
+                "--enable",
+                "hooks",
+                "-c",
+                &hook,
+                "-c",
+                &trust,
+                "-c",
+                &server,
+            ],
             &[("--model", request.model.as_deref()), ("-c", effort.as_deref())],
         )?;
         invocation.argv.extend(self.session.id.iter().flat_map(|id| ["resume".into(), id.clone()]));
@@ -74,6 +89,24 @@ impl Dialect for Codex {
         }
         true
     }
+}
+
+/// Settings for the guard, for trust in that one hook, and for the MCP server.
+fn wiring(program: &str) -> [String; 3] {
+    let (hook, trust) = (&hooks::codex(program)["hooks"][0], hooks::codex_trust(program));
+    [
+        format!(
+            r#"hooks.PreToolUse=[{{matcher="Bash",hooks=[{{type="command",command={},timeout={}}}]}}]"#,
+            hook["command"], hook["timeout"]
+        ),
+        format!(
+            r#"hooks.state={{"/<session-flags>/config.toml:pre_tool_use:0:0"={{trusted_hash="{trust}"}}}}"#
+        ),
+        format!(
+            r#"mcp_servers.towpath={{command={},args=["mcp"],enabled=true,env_vars=["TOWPATH_WORKER_SOCKET"]}}"#,
+            Json::from(program)
+        ),
+    ]
 }
 
 towpath_sdk::export_runner!(Streamed<Codex>);

@@ -1,6 +1,7 @@
 //! Gemini CLI. It counts tokens only as it ends, and gives an HTTP status as its exit status, modulo 256.
 
 use serde_json::{Value as Json, json};
+use towpath_adapters::{NAME, hooks, server};
 use towpath_sdk::runner::{
     Exit, File, Invocation, Request, Reset, Usage, Value, Variable, WallTime,
 };
@@ -30,17 +31,21 @@ impl Dialect for Gemini {
     }
 
     fn start(&mut self, request: &Request) -> Result<Invocation> {
+        // No flag or variable that a user can set gives it settings.
+        let mut settings = json!({
+            "hooks": { "BeforeTool": [hooks::gemini(&request.towpath)] },
+            "hooksConfig": { "enabled": true },
+            "mcpServers": { NAME: server(&request.towpath) },
+        });
+        if let Some(effort) = &request.effort {
+            settings["modelConfigs"] = thinking_settings(effort)?;
+        }
         let set = |name| Variable::new(name, Value::Fallback("true".into()));
         Ok(Invocation {
             env: ["GEMINI_CLI_TRUST_WORKSPACE", "NO_BROWSER"].map(set).into(),
             // It takes any word after an `@` for a file to look for, and rewrites the text.
             prompt: without_attachments(&request.prompt, |word| !word.is_empty()),
-            files: request
-                .effort
-                .as_deref()
-                .map(thinking_settings)
-                .into_iter()
-                .collect::<Result<_>>()?,
+            files: vec![File { path: ".gemini/settings.json".into(), text: settings.to_string() }],
             ..command(
                 &[Self::PROGRAM, "--output-format", "stream-json", "--approval-mode", "yolo"],
                 &[("--model", request.model.as_deref()), ("--resume", request.resume.as_deref())],
@@ -116,7 +121,7 @@ impl Gemini {
 }
 
 /// It has no flag for effort. Older models take a budget, and newer ones a level.
-fn thinking_settings(effort: &str) -> Result<File> {
+fn thinking_settings(effort: &str) -> Result<Json> {
     let (level, budget) = match effort.to_lowercase().as_str() {
         "low" => ("LOW", 1024),
         "medium" => ("MEDIUM", 8192),
@@ -131,8 +136,7 @@ fn thinking_settings(effort: &str) -> Result<File> {
         of("chat-base-3", json!({ "thinkingLevel": level })),
         of("chat-base-2.5", json!({ "thinkingBudget": budget })),
     ];
-    let settings = json!({ "modelConfigs": { "customOverrides": overrides } });
-    Ok(File { path: ".gemini/settings.json".into(), text: settings.to_string() })
+    Ok(json!({ "customOverrides": overrides }))
 }
 
 fn concludes(event: &Json, transcript: &mut Transcript) {

@@ -1,12 +1,14 @@
 //! OpenCode. It has no closing event, and prints nothing while it waits out a limit, for however many days.
 
 use serde_json::{Value as Json, json};
+use towpath_adapters::{NAME, hooks};
 use towpath_sdk::Result;
 use towpath_sdk::runner::{Exit, File, Invocation, Request, Reset, Value, Variable};
 use towpath_streams::{
     Dialect, Failure, Streamed, Transcript, command, count, text, withheld_keys,
 };
 
+const GUARD: &str = "TOWPATH_OPENCODE_GUARD";
 const WATCHER: &str = "TOWPATH_OPENCODE_WATCHER";
 /// A longer wait is the host's to do, with no worker held.
 const MAX_WAIT_SECONDS: u64 = 60;
@@ -28,11 +30,28 @@ impl Dialect for OpenCode {
 
     fn start(&mut self, request: &Request) -> Result<Invocation> {
         let watcher = File { path: "watch.mjs".into(), text: include_str!("watch.js").into() };
-        let config = json!({ "plugin": [[format!("{{env:{WATCHER}}}"), { "isModelNamed": request.model.is_some() }]] });
+        let guard = File { path: "guard.mjs".into(), text: hooks::opencode(&request.towpath) };
+        let config = json!({
+            "plugin": [[format!("{{env:{WATCHER}}}"), { "isModelNamed": request.model.is_some() }], format!("{{env:{GUARD}}}")],
+            "mcp": { NAME: { "type": "local", "command": [request.towpath, "mcp"], "enabled": true } },
+        });
+        let config = match ["OPENCODE_CONFIG_CONTENT", "OPENCODE_CONFIG"]
+            .map(|name| request.variables.iter().any(|own| own == name))
+        {
+            [false, _] => Variable::new("OPENCODE_CONFIG_CONTENT", Value::Text(config.to_string())),
+            [true, false] => Variable::new(
+                "OPENCODE_CONFIG",
+                Value::File(File { path: "config.json".into(), text: config.to_string() }),
+            ),
+            [true, true] => {
+                return Err(towpath_sdk::Error::invalid("OPENCODE_CONFIG and OPENCODE_CONFIG_CONTENT are both set, and the guard needs one").with_hint("unset either"));
+            }
+        };
         let mut env = withheld_keys(request);
         env.extend([
             Variable::new(WATCHER, Value::File(watcher)),
-            Variable::new("OPENCODE_CONFIG_CONTENT", Value::Fallback(config.to_string())),
+            Variable::new(GUARD, Value::File(guard)),
+            config,
             Variable::new("OPENCODE_DISABLE_AUTOUPDATE", Value::Fallback("1".into())),
         ]);
         // Without a title it would pay a model for one.

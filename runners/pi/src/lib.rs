@@ -1,6 +1,7 @@
 //! Pi. It exits 0 whatever the API says, and repeats each message in several events.
 
 use serde_json::Value as Json;
+use towpath_adapters::hooks;
 use towpath_sdk::Result;
 use towpath_sdk::runner::{Invocation, Request, Value, Variable};
 use towpath_streams::{
@@ -42,6 +43,11 @@ impl Dialect for Pi {
     fn start(&mut self, request: &Request) -> Result<Invocation> {
         let mut env = withheld_keys(request);
         env.push(Variable::new("PI_SKIP_VERSION_CHECK", Value::Fallback("1".into())));
+        let guard = towpath_sdk::runner::File {
+            path: "guard.mjs".into(),
+            text: hooks::pi(&request.towpath),
+        };
+        env.push(Variable::new("TOWPATH_PI_GUARD", Value::File(guard)));
         let flags = [
             ("--model", request.model.as_deref()),
             ("--thinking", request.effort.as_deref()),
@@ -49,7 +55,20 @@ impl Dialect for Pi {
         ];
         Ok(Invocation {
             env,
-            ..command(&[Self::PROGRAM, "-p", "--mode", "json", "--approve"], &flags)?
+            ..command(
+                &[
+                    Self::PROGRAM,
+                    "-p",
+                    "--mode",
+                    "json",
+                    "--approve",
+                    "-e",
+                    "builtin:mcp",
+                    "-e",
+                    "$TOWPATH_PI_GUARD",
+                ],
+                &flags,
+            )?
         })
     }
 

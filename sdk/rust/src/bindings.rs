@@ -14,6 +14,7 @@ pub mod shared {
             import towpath:settings/settings@0.1.0;
             import towpath:repo/repo@0.1.0;
             import towpath:files/files@0.1.0;
+            import towpath:paths/paths@0.1.0;
             import towpath:http/http@0.1.0;
             import towpath:remote/remote@0.1.0;
             import towpath:github/github@0.1.0;
@@ -159,6 +160,27 @@ extension_point!(
     tools,
     "towpath:sdk/tools",
     "package towpath:sdk; world tools { export towpath:tools/tools@0.1.0; }",
+    ["towpath:types/errors@0.1.0" => errors]
+);
+
+extension_point!(
+    guard,
+    "towpath:sdk/guard",
+    "package towpath:sdk; world guard { export towpath:guard/guard@0.1.0; }",
+    ["towpath:types/errors@0.1.0" => errors]
+);
+
+extension_point!(
+    adapter,
+    "towpath:sdk/adapter",
+    "package towpath:sdk; world adapter { export towpath:adapter/adapter@0.1.0; }",
+    ["towpath:types/errors@0.1.0" => errors, "towpath:types/verdicts@0.1.0" => verdicts]
+);
+
+extension_point!(
+    skills,
+    "towpath:sdk/skills",
+    "package towpath:sdk; world skills { export towpath:skills/skills@0.1.0; }",
     ["towpath:types/errors@0.1.0" => errors]
 );
 

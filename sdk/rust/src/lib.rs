@@ -25,12 +25,14 @@
 //!
 //! A plugin imports only the capabilities that it calls, and its `plugin.toml` must ask for each.
 
+pub mod adapter;
 #[doc(hidden)]
 pub mod bindings;
 pub mod context;
 mod error;
 pub mod forge;
 pub mod gate;
+pub mod guard;
 pub mod issues;
 pub mod landing;
 pub mod lifecycle;
@@ -39,13 +41,14 @@ pub mod pulls;
 pub mod runner;
 pub mod settings;
 pub mod setup;
+pub mod skills;
 pub mod tiers;
 pub mod tools;
 pub mod tracker;
 pub mod workflow;
 
 pub use bindings::shared::towpath::{
-    clock::clock, files::files, github::github, http::http, process::process, remote::remote,
-    repo::repo, types::rounds,
+    clock::clock, files::files, github::github, http::http, paths::paths, process::process,
+    remote::remote, repo::repo, types::rounds,
 };
 pub use error::{Error, ErrorKind, Result};

@@ -20,6 +20,7 @@ fn setup_creates_the_labels_and_asks_who_merges(forge: &Forge) {
         texts(forge.get(&format!("/labels?{size}")), "name")
     };
     forge.call("writer", "POST", "/labels", json!({ "name": "Running", "color": "ededed" }));
+    forge.set("command_guard.protect_work", json!(true));
     let before = labels();
     assert_has(&answering("y\\nn\\n"), "May towpath merge each pull request itself");
     assert_eq!(labels(), before);
@@ -27,7 +28,7 @@ fn setup_creates_the_labels_and_asks_who_merges(forge: &Forge) {
     answering("n\\ny\\n");
     assert_has(&forge.read(".red/config.yaml"), "by: person");
     assert!(labels().contains(&"blocked:ci".into()) && !labels().contains(&"running".into()));
-    assert_has(&answering(""), "There is nothing to write");
+    assert_has(&answering(""), "There is nothing to change");
 }
 
 #[test]
@@ -57,6 +58,8 @@ fn the_token_comes_from_either_variable_or_from_gh() {
 
         forge.world.env.retain(|name, _| !name.ends_with("_TOKEN"));
         forge.configure(json!({ "roles": { "stored": "write" } }));
+        // A home that holds a hidden login takes no new entries from an agent.
+        forge.sh("touch ~/starts ~/told ~/prompt-1-1");
         let ask = r#"gh auth token --hostname 127.0.0.1 >> "$HOME/told" 2>&1 || true"#;
         forge.agent(&format!("{ask}; put file x; finish"));
         forge.check(ask);

@@ -64,7 +64,9 @@ fn a_person_finishes_an_issue_in_its_workspace_with_no_forge_and_no_agent() {
     world.run().exits(1);
     world.set("afk.runners.command.argv", json!(["no-such-agent"]));
     let workspace = world.issue("1")["workspace"].as_str().unwrap().to_owned();
-    world.sh(&format!("cd {workspace}; touch rest; git add rest; git commit -qm Rest"));
+    world.sh(&format!("touch {workspace}/rest"));
+    world.towpath(&["retake", "1"]).exits(2).says("would not land: rest");
+    world.sh(&format!("cd {workspace}; git add rest; git commit -qm Rest"));
     world.towpath(&["retake", "1"]).exits(0);
     assert_eq!((world.landed_files(), world.starts()), ("README.md half rest".into(), "1".into()));
     assert_has(&world.issue("1")["comments"].to_string(), "Taken up by hand");

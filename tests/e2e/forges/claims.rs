@@ -145,7 +145,7 @@ fn a_live_redskills_claim_is_respected_and_ours_is_shown_to_it(forge: &Forge) {
     forge.finish(run).exits(0);
     assert_eq!(
         (forge.landed_files(), forge.refs()),
-        ("README.md ours theirs".into(), "main".into())
+        ("README.md ours theirs".into(), "afk/1-their-slug main".into())
     );
 }
 

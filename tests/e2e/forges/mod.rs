@@ -7,6 +7,7 @@ mod conformance;
 mod merge_queue;
 mod outages;
 mod pulls;
+mod redskills;
 mod trust;
 
 use serde_json::Value;

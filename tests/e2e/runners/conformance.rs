@@ -5,21 +5,6 @@ use crate::support::model::{Conversation, Model, Reply};
 use crate::support::wire::Api;
 use crate::support::{World, assert_has, assert_lacks, json};
 
-macro_rules! for_each_runner {
-    ($($case:ident),*) => {
-        for_each_runner!(@ claude $($case)*);
-        for_each_runner!(@ codex $($case)*);
-        for_each_runner!(@ gemini $($case)*);
-        for_each_runner!(@ opencode $($case)*);
-        for_each_runner!(@ pi $($case)*);
-    };
-    (@ $runner:ident $($case:ident)*) => {
-        mod $runner {
-            $(#[test] fn $case() { super::$case(stringify!($runner)); })*
-        }
-    };
-}
-
 for_each_runner!(
     it_is_corrected_in_the_same_conversation_and_lands_with_every_token_counted,
     a_401_stops_the_run_with_the_fix_and_parks_nothing,

@@ -1,8 +1,24 @@
 //! The five real agents, at pinned versions, against a scripted model.
 
+macro_rules! for_each_runner {
+    ($($case:ident),*) => {
+        for_each_runner!(@ claude $($case)*);
+        for_each_runner!(@ codex $($case)*);
+        for_each_runner!(@ gemini $($case)*);
+        for_each_runner!(@ opencode $($case)*);
+        for_each_runner!(@ pi $($case)*);
+    };
+    (@ $runner:ident $($case:ident)*) => {
+        mod $runner {
+            $(#[test] fn $case() { super::$case(stringify!($runner)); })*
+        }
+    };
+}
+
 mod choice;
 mod claude;
 mod conformance;
+mod guarded;
 mod logins;
 mod streams;
 

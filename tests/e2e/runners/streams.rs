@@ -152,15 +152,19 @@ fn a_round_that_ends_before_its_agent_has_counted_is_not_free() {
 }
 
 #[test]
-fn the_repositorys_own_file_is_never_replaced_by_a_runners() {
-    with_agents(commits_a_file, |world, _| {
-        world.commit(&[(".gemini/settings.json", "{}")]);
-        world.check("test \"$(cat .gemini/settings.json)\" = '{}'");
+fn the_repositorys_own_file_holds_a_runners_settings_only_for_the_round() {
+    let script = |conversation: &Conversation| match conversation.tool_results {
+        0 => Reply::shell(
+            "sed -i s/light/dark/ .gemini/settings.json; touch file; git add file; git commit -qam Work",
+        ),
+        _ => Reply::done("It is there."),
+    };
+    with_agents(script, |world, _| {
+        world.commit(&[(".gemini/settings.json", "{\n  \"theme\": \"light\"\n}\n")]);
         world.add("Add a file");
-        world
-            .towpath(&["run", "--runner", "gemini"])
-            .exits(0)
-            .says("has its own .gemini/settings.json");
-        assert_has(&world.origin("show main:.gemini/settings.json"), "{}");
+        world.towpath(&["run", "--runner", "gemini"]).says("it changes .gemini/settings.json");
+        world.towpath(&["approve", "1", "--yes"]).exits(0);
+        world.towpath(&["run", "--runner", "gemini"]).exits(0);
+        assert_eq!(world.origin("show main:.gemini/settings.json"), "{\n  \"theme\": \"dark\"\n}");
     });
 }

@@ -151,9 +151,10 @@ impl Forge {
             Some(_) => ("gitea", format!("{GITEA}/acme/widgets.git")),
             None => ("github", format!("{}/forge/acme/widgets.git", self.top.display())),
         };
+        // Not in git's usual file, as agents could make no note in a home that holds a hidden one.
         world.sh(&format!(
-            "git remote add origin {url}; git config --global credential.helper store
-             echo http://maintainer:git-password@127.0.0.1:3000 > ~/.git-credentials"
+            "git remote add origin {url}; git config --global credential.helper 'store --file ~/login'
+             echo http://maintainer:git-password@127.0.0.1:3000 > ~/login"
         ));
         world.set("tracker", json!(tracker));
         world.set("afk.poll_s", json!(1));

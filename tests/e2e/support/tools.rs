@@ -48,3 +48,9 @@ pub fn npm_packages(packages: &[&str]) -> PathBuf {
     }
     folder
 }
+
+/// Where the real user's Rust is, for a test with a home of its own.
+pub fn rustup_home() -> OsString {
+    std::env::var_os("RUSTUP_HOME")
+        .unwrap_or_else(|| std::env::home_dir().unwrap().join(".rustup").into())
+}

@@ -73,7 +73,7 @@ impl Api {
 }
 
 impl Conversation {
-    fn offers(&self, tool: &str) -> bool {
+    pub fn offers(&self, tool: &str) -> bool {
         self.body["tools"].to_string().contains(&format!(r#""name":"{tool}""#))
     }
 

@@ -154,6 +154,40 @@ impl World {
         self.start(arguments).wait()
     }
 
+    /// Runs towpath in `folder`, with `input` on its standard input.
+    #[track_caller]
+    pub fn feed(&self, folder: &str, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+        let file = tempfile::NamedTempFile::new_in(&self.top).unwrap();
+        fs_err::write(file.path(), input).unwrap();
+        let mut command = self.command(env!("CARGO_BIN_EXE_towpath"));
+        command.args(arguments).current_dir(self.root.join(folder)).stdin(file.reopen().unwrap());
+        command.output().unwrap().into()
+    }
+
+    /// Puts the binary on the `PATH`, as an installation does.
+    pub fn install_towpath(&mut self) {
+        self.sh(&format!(
+            "mkdir ../installed; ln -s '{}' ../installed",
+            env!("CARGO_BIN_EXE_towpath")
+        ));
+        self.put_on_path(&self.top.join("installed"));
+    }
+
+    /// Each file of the checkout and the home, with its checksum.
+    pub fn files(&self) -> String {
+        self.sh("find . ../home -name .git -prune -o -type f -exec cksum {} + | sort -k3")
+    }
+
+    /// The `doctor`'s findings, one to a line with its fix.
+    #[track_caller]
+    pub fn findings(&self) -> String {
+        let checkup = self.towpath(&["doctor", "--json"]).json();
+        let line = |own: &Value| {
+            ["severity", "summary", "fix"].map(|key| own[key].as_str().unwrap()).join(": ")
+        };
+        checkup["findings"].as_array().unwrap().iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+
     #[track_caller]
     pub fn run(&self) -> Ran {
         self.towpath(&["run", "--json"])

@@ -36,6 +36,20 @@ pub enum IssueCommand {
         /// The issue
         id: String,
     },
+    /// Change an issue's labels, or comment on it
+    Edit {
+        /// The issue
+        id: String,
+        /// A label to add; may be repeated
+        #[arg(long, value_name = "LABEL", value_delimiter = ',')]
+        add_label: Vec<String>,
+        /// A label to remove; may be repeated
+        #[arg(long, value_name = "LABEL", value_delimiter = ',')]
+        remove_label: Vec<String>,
+        /// A comment, in Markdown; `-` reads standard input
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        comment: Option<String>,
+    },
     /// Close an issue without landing it; any work is kept
     Close {
         /// The issue
@@ -58,6 +72,15 @@ pub fn cmd_issue(ui: &Ui, command: IssueCommand) -> Result<()> {
             })
         }
         IssueCommand::Show { id } => ui.show(&ops::show_issue(project, &id)?, in_full),
+        IssueCommand::Edit { id, add_label, remove_label, comment } => {
+            let issue = ops::edit_issue(
+                project,
+                &id,
+                (&add_label, &remove_label),
+                comment.map(or_input).transpose()?,
+            )?;
+            ui.show(&issue, |issue| format!("Changed {}", standing(&issue.row)))
+        }
         IssueCommand::Close { id } => ui.show(&ops::close_issue(project, &id)?, |issue| {
             let work = issue.work.as_ref().map(|work| format!(" Its work is kept in {work}."));
             format!("Closed #{}.{}", issue.row.id, work.unwrap_or_default())

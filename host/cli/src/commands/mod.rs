@@ -7,6 +7,7 @@ mod demo;
 mod doctor;
 mod events;
 mod gate;
+mod guard;
 mod issue;
 mod land;
 mod logs;
@@ -35,11 +36,11 @@ use crate::ui::Ui;
 pub enum Command {
     /// See the loop work in a scratch repository, with no key and no network
     Demo(demo::DemoArgs),
-    /// Adopt this repository: propose a config, and write it
-    Setup,
-    /// Say what is confined and what is not, and whether the daemon can run. Exits 1 on a problem
-    Doctor,
-    /// Add, list, show and close issues
+    /// Adopt this repository, prove its gates, and wire up your agent. Exits 1 if something is left for you
+    Setup(setup::SetupArgs),
+    /// Find what would stop a run or leave an agent unguarded, and say what is confined. Exits 1 on an error
+    Doctor(doctor::DoctorArgs),
+    /// Add, list, show, label and close issues
     #[command(subcommand)]
     Issue(issue::IssueCommand),
     /// Take ready issues through the agent and the gates to the trunk, until none is left
@@ -87,6 +88,11 @@ pub enum Command {
     /// See, size and stop the one process that starts all your workers
     #[command(subcommand)]
     Daemon(daemon::DaemonCommand),
+    /// Ask the command guard
+    #[command(subcommand)]
+    Guard(guard::GuardCommand),
+    /// Answer an agent host's hook, whose payload is on standard input
+    Hook(guard::HookArgs),
     /// Serve these commands as MCP tools, on standard input and output
     Mcp,
     #[command(name = WORKER_COMMAND, hide = true)]
@@ -101,7 +107,10 @@ impl Command {
             Self::Land(args) => return land::cmd_land(ui, &args),
             Self::Retake(args) => return land::cmd_retake(ui, &args),
             Self::Gate(command) => return gate::cmd_gate(ui, command),
-            Self::Doctor => return doctor::cmd_doctor(ui),
+            Self::Doctor(args) => return doctor::cmd_doctor(ui, &args),
+            Self::Setup(args) => return setup::cmd_setup(ui, &args),
+            Self::Guard(command) => return guard::cmd_guard(ui, command),
+            Self::Hook(args) => return Ok(guard::cmd_hook(&args)),
             Self::Daemon(command) => return daemon::cmd_daemon(ui, command),
             Self::Events(args) => events::cmd_events(ui, &args),
             Self::Statusline(args) => statusline::cmd_statusline(ui, &args),
@@ -109,7 +118,6 @@ impl Command {
             Self::Stop(args) => control::cmd_stop(ui, &args),
             Self::Mcp => crate::mcp::serve(),
             Self::Demo(args) => demo::cmd_demo(ui, &args),
-            Self::Setup => setup::cmd_setup(ui),
             Self::Issue(command) => issue::cmd_issue(ui, command),
             Self::Status => status::cmd_status(ui),
             Self::Report(args) => report::cmd_report(ui, &args),

@@ -1,42 +1,143 @@
-use towpath_engine::Result;
-use towpath_engine::ops::SetupPlan;
+use std::process::ExitCode;
+
+use towpath_engine::ops::{Asking, Finding, SetupPlan};
+use towpath_engine::{Result, Stop};
 
 use crate::text::paragraphs;
-use crate::ui::Ui;
+use crate::ui::{Format, Ui};
 
-pub fn cmd_setup(ui: &Ui) -> Result<()> {
-    let project = super::any_project()?;
-    let plan = SetupPlan::make(project, |question| ui.ask(question))?;
-    let changes = [
-        plan.files.clone(),
-        if plan.labels.is_empty() { Vec::new() } else { vec!["the labels".into()] },
-    ]
-    .concat();
-    if !changes.is_empty() {
-        let proposal = paragraphs([findings(&plan, |_| true), plan.diff.clone()]);
-        ui.confirm(&proposal, &format!("Write {}?", changes.join(" and ")))?;
-        plan.apply(project)?;
-    }
-    ui.show(&plan, |plan| {
-        let written = match changes.as_slice() {
-            [] => paragraphs(["There is nothing to write.".into(), findings(plan, |severity| severity == "note")]),
-            files => format!("Wrote {}.", files.join(" and ")),
-        };
-        let next = if plan.findings.iter().any(|finding| finding.severity == "error") {
-            "Next: deal with each error in .red/config.yaml, then check with `towpath run --dry-run`."
-        } else {
-            "Next: `towpath issue add TITLE`, then `towpath run`."
-        };
-        paragraphs([written, findings(plan, |severity| severity != "note"), next.into()])
-    })
+#[derive(clap::Args)]
+pub struct SetupArgs {
+    /// Give this agent host the guard, the skills, MCP and the status line; may be repeated
+    #[arg(long = "host", value_name = "HOST", value_delimiter = ',')]
+    hosts: Vec<String>,
+    /// Show the diff, as if each question were answered yes, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take out exactly what towpath added to those hosts' files, or to every host's
+    #[arg(long)]
+    uninstall: bool,
+    /// Replace skills that you have edited
+    #[arg(long, conflicts_with = "uninstall")]
+    overwrite: bool,
+    /// Do not run the gates on the trunk
+    #[arg(long)]
+    no_proof: bool,
 }
 
-fn findings(plan: &SetupPlan, is_shown: impl Fn(&str) -> bool) -> String {
-    let lines = plan.findings.iter().filter(|finding| is_shown(finding.severity)).map(|finding| {
-        match finding.severity {
-            "note" => format!("- {}", finding.summary),
-            severity => format!("{severity}: {}", finding.summary),
+struct User<'a>(&'a Ui, &'a SetupArgs);
+
+impl Asking for User<'_> {
+    fn agrees(&self, question: &str) -> Result<bool> {
+        Ok(self.1.dry_run || self.0.ask(question)?)
+    }
+
+    /// `--yes` is not enough to lose an edit.
+    fn overwrites(&self, _file: &str) -> Result<bool> {
+        Ok(self.1.overwrite)
+    }
+}
+
+pub fn cmd_setup(ui: &Ui, args: &SetupArgs) -> Result<ExitCode> {
+    let (project, user) = (super::any_project()?, User(ui, args));
+    let mut plan = match args.uninstall {
+        true => SetupPlan::uninstall(project, &args.hosts, &user)?,
+        false => SetupPlan::make(project, &args.hosts, &user)?,
+    };
+    let changes = changes(&plan);
+    if args.dry_run {
+        plan.diff = plan.whole_diff();
+        let text = paragraphs([
+            findings(&plan.findings),
+            plan.diff.clone(),
+            "Nothing was written.".into(),
+        ]);
+        match ui.format {
+            Format::Json => ui.show(&plan, |_| String::new())?,
+            _ => _ = ui.write(&crate::text::printable(&(text + "\n")))?,
         }
-    });
-    lines.collect::<Vec<_>>().join("\n")
+        return Ok(status(&plan.findings));
+    } else if !changes.is_empty() {
+        ui.confirm(
+            &paragraphs([findings(&plan.findings), plan.diff.clone()]),
+            &format!("Change {changes}?"),
+        )?;
+        plan.apply(project)?;
+    }
+    // Adding a host changes nothing that the gates depend on.
+    let is_adoption = args.hosts.is_empty() || plan.changes_config();
+    if is_adoption && !args.no_proof && !args.uninstall {
+        plan.prove(project, &Stop::on_signals()?, |gate| {
+            crate::stderr::line(&format!("gate {gate}, on the untouched trunk"))
+        })?;
+    }
+    ui.show(&plan, |plan| {
+        let told: Vec<Finding> = plan
+            .findings
+            .iter()
+            .filter(|own| changes.is_empty() || own.severity != "note")
+            .cloned()
+            .collect();
+        let written = if changes.is_empty() {
+            "There is nothing to change.".into()
+        } else {
+            format!("Changed {changes}.")
+        };
+        let proof = plan
+            .proof
+            .as_ref()
+            .filter(|proof| proof.passed)
+            .map(|_| "The gates pass on the untouched trunk, in a fresh workspace.".to_owned());
+        paragraphs([written, proof.unwrap_or_default(), findings(&told), next(plan, args)])
+    })?;
+    if ui.format != Format::Readable && !args.uninstall {
+        crate::stderr::line(&next(&plan, args));
+    }
+    Ok(status(&plan.findings))
+}
+
+fn next(plan: &SetupPlan, args: &SetupArgs) -> String {
+    let commit = if plan.files.is_empty() { "" } else { "commit these files; " };
+    match plan.hosts.as_slice() {
+        _ if plan.findings.iter().any(Finding::is_error) => {
+            "Next: deal with each error, and run `towpath setup` again.".into()
+        }
+        _ if args.uninstall => String::new(),
+        [] => format!(
+            "Next: {commit}`towpath issue add TITLE`, then `towpath run`. For your own agent's sessions, `towpath setup --host HOST`."
+        ),
+        hosts => format!(
+            "Next: {commit}start {} anew, and ask for the `towpath` skill. Or `towpath issue add TITLE`, then `towpath run`.",
+            hosts.join(" or ")
+        ),
+    }
+}
+
+/// The files and labels, with all the skills of a folder as one.
+fn changes(plan: &SetupPlan) -> String {
+    let mut names: Vec<String> = plan
+        .files
+        .iter()
+        .map(|file| {
+            file.find("/skills/").map_or(file.clone(), |at| format!("{}/skills/", &file[..at]))
+        })
+        .collect();
+    names.dedup();
+    names.extend((!plan.labels.is_empty()).then(|| "the labels".into()));
+    names.join(", ")
+}
+
+fn status(findings: &[Finding]) -> ExitCode {
+    ExitCode::from(u8::from(findings.iter().any(Finding::is_error)))
+}
+
+fn findings(findings: &[Finding]) -> String {
+    findings.iter().map(in_words).collect::<Vec<_>>().join("\n")
+}
+
+pub fn in_words(finding: &Finding) -> String {
+    let lead =
+        if finding.severity == "note" { "-".into() } else { format!("{}:", finding.severity) };
+    let fix = finding.fix.as_ref().map(|fix| format!("\n  fix: {fix}"));
+    format!("{lead} {}{}", finding.summary, fix.unwrap_or_default())
 }

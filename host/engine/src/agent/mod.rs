@@ -60,6 +60,7 @@ impl<'a> Agent<'a> {
         let request = Request {
             variables: Environment::names_for_runner(project, package, &name),
             superuser: towpath_supervisor::is_superuser(),
+            towpath: towpath_supervisor::own_program().to_string_lossy().into_owned(),
             name,
             prompt,
             model: route.and_then(|route| route.model.clone()),
@@ -77,12 +78,18 @@ impl<'a> Agent<'a> {
     }
 
     /// Adds the agent's own variables to `common`, and writes the files that they name in `folder`.
-    pub fn environment(&self, common: Environment, folder: &Path) -> Result<Environment> {
+    pub fn environment(&mut self, common: Environment, folder: &Path) -> Result<Environment> {
         let mut changes = self.invocation.env.clone();
         for variable in &mut changes {
             if let Value::File(file) = &variable.value {
                 let path = folder.join(format!("runner-{}", file.path.replace('/', "-")));
                 fs_err::write(&path, &file.text)?;
+                let words = self
+                    .invocation
+                    .argv
+                    .iter_mut()
+                    .filter(|word| word.strip_prefix('$') == Some(&variable.name));
+                words.for_each(|word| *word = path.to_string_lossy().into_owned());
                 variable.value = Value::Fallback(path.to_string_lossy().into_owned());
             }
         }

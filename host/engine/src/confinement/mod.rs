@@ -63,8 +63,14 @@ pub(crate) fn confinement(
         .into_iter()
         .chain(home.roots())
         .collect();
+    // One that is only looked at makes no folder.
+    let will_start = !own.is_empty();
     let mut lifted = Places(&users).configured(project, "dev.afk.writable")?;
-    let mut writable = [lifted.clone(), caches(project, &common)?].concat();
+    let mut writable = [lifted.clone(), caches(project, &common, will_start)?].concat();
+    lifted
+        .iter()
+        .filter(|path| will_start && path.extension().is_none())
+        .for_each(|path| make(path));
     if let Some((runner, name, environment)) = agent {
         let declared = Places(environment).all(&runner.permissions.launch.folders);
         declared.iter().filter(|path| path.extension().is_none()).for_each(|path| make(path));
@@ -101,6 +107,11 @@ pub(crate) fn confinement(
     Ok(Some(Confinement { own, writable, protected, hidden, may_signal: false, is_best_effort }))
 }
 
+/// A path such as `~/PATH`, by the user's own variables.
+pub(crate) fn users_path(text: &str) -> Option<PathBuf> {
+    Places(&Environment(std::env::vars_os().collect())).all([text]).pop()
+}
+
 /// What is to be hidden of `path`, if `lifted` are not.
 fn without(path: PathBuf, lifted: &[PathBuf]) -> Vec<PathBuf> {
     if lifted.contains(&path) {
@@ -124,7 +135,7 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-fn caches(project: &Project, environment: &Environment) -> Result<Vec<PathBuf>> {
+fn caches(project: &Project, environment: &Environment, makes: bool) -> Result<Vec<PathBuf>> {
     let mut caches = Vec::new();
     for setting in project.settings().chosen_paths() {
         let Some(program) = setting.strip_prefix("dev.afk.caches.") else { continue };
@@ -135,7 +146,7 @@ fn caches(project: &Project, environment: &Environment) -> Result<Vec<PathBuf>> 
             else {
                 continue;
             };
-            if !entry.starts_with('?') && !path.exists() && *is_installed {
+            if makes && !entry.starts_with('?') && !path.exists() && *is_installed {
                 make(&path);
             }
             caches.push(path);
@@ -192,10 +203,7 @@ pub(crate) fn check(project: &Project) -> Result<()> {
             ))
             .with_hint("list a folder outside your checkout and towpath's own folders"));
         }
-        if path.extension().is_none() {
-            make(&path);
-        }
-        if !path.exists() {
+        if path.extension().is_some() && !path.exists() {
             tracing::warn!(
                 "{} in `afk.writable` is not there; make it, or list its folder",
                 path.display()

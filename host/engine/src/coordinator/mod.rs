@@ -20,7 +20,7 @@ use towpath_runtime::contract::workflow::Selection;
 use towpath_supervisor::daemon::Client;
 
 pub(crate) use self::drive::Driven;
-pub(crate) use self::preflight::{foresee, preflight};
+pub(crate) use self::preflight::{foresee, insist_on_checks, preflight};
 use crate::agent::Terms;
 use crate::git::Trunk;
 use crate::{Error, Project, Stop};

@@ -38,6 +38,8 @@ pub(crate) fn preflight(
     for package in project.slots(Point::Context)? {
         project.runtime.check(package)?;
     }
+    // A guard that cannot load would deny every command of a round that is paid for.
+    project.slots(Point::Guard)?;
     let gates = Gates::configured(project)?;
     gates.warn_of_idle_settings();
     project.repository().git_version()?;
@@ -54,12 +56,17 @@ pub(crate) fn preflight(
     if rules.is_some() && project.repository().signs() {
         project.repository().check_signing(&tip)?;
     }
-    if !gates.check_the_code(&tip)? && !project.get::<bool>("dev.afk.allow_ungated") {
-        return Err(Error::usage(format!("no gate checks the code on {}", trunk.name)).with_hint(format!(
+    insist_on_checks(project, &gates, &tip)?;
+    Ok((tip, rules))
+}
+
+pub(crate) fn insist_on_checks(project: &Project, gates: &Gates<'_>, tip: &str) -> Result<()> {
+    if !gates.check_the_code(tip)? && !project.get::<bool>("dev.afk.allow_ungated") {
+        return Err(Error::usage(format!("no gate checks the code on {}", project.trunk_name())).with_hint(format!(
             "list your test command in `plugins.dev.afk.backpressure` in {FILE}, or set `afk.allow_ungated: true`"
         )));
     }
-    Ok((tip, rules))
+    Ok(())
 }
 
 /// The forge's rules, and what it and the landing plugin say would stop a landing.

@@ -36,12 +36,7 @@ impl Repository {
         if git_dir.contains('\n') {
             return Err(too_old());
         }
-        let git_dir = PathBuf::from(git_dir);
-        let root = git_dir
-            .parent()
-            .filter(|_| git_dir.ends_with(".git"))
-            .unwrap_or(Path::new(top))
-            .to_owned();
+        let Self { root, git_dir, .. } = Self::at(Path::new(top), git_dir.into());
         let listed = Git::as_user(&root, &["config", "--list", "--show-scope", "-z"])
             .printed()?
             .checked()?;
@@ -54,6 +49,12 @@ impl Repository {
             (!is_ours).then(|| (key.to_owned(), value.to_owned()))
         });
         Ok(Self { config: entries.collect(), root, git_dir })
+    }
+
+    /// That of the worktree at `top`, with its git config unread.
+    pub fn at(top: &Path, git_dir: PathBuf) -> Self {
+        let root = git_dir.parent().filter(|_| git_dir.ends_with(".git")).unwrap_or(top).to_owned();
+        Self { root, git_dir, config: Vec::new() }
     }
 
     /// A git command in the primary checkout. It must not touch the index or the files.

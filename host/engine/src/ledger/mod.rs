@@ -56,6 +56,16 @@ pub(crate) fn between(earlier: i64, later: i64) -> Duration {
 }
 
 impl Ledger {
+    /// Where there is none yet, an empty one that is not kept.
+    pub fn peek(project: &Project) -> Result<Self> {
+        if project.state_folder().join("ledger.sqlite").exists() {
+            return Self::open(project);
+        }
+        let connection = Connection::open_in_memory()?;
+        connection.execute_batch(include_str!("schema.sql"))?;
+        Ok(Self(connection))
+    }
+
     pub fn open(project: &Project) -> Result<Self> {
         let folder = project.state_folder();
         let path = folder.join("ledger.sqlite");
@@ -157,6 +167,11 @@ impl Ledger {
         self.0
             .execute("INSERT OR REPLACE INTO copies VALUES (?1, ?2)", [&issue.summary.id, &json])?;
         Ok(())
+    }
+
+    /// The tracker's issues that have a copy.
+    pub fn copied(&self) -> Result<Vec<String>> {
+        self.ids("SELECT id FROM copies WHERE id NOT IN (SELECT id FROM issues WHERE untracked)")
     }
 
     pub fn is_untracked(&self, id: &str) -> Result<bool> {

@@ -144,6 +144,8 @@ pub(crate) struct Record {
     /// Tells the memos of this ledger from those of others.
     pub author: Option<String>,
     pub branch: Option<String>,
+    /// Whether somebody else made that branch, so that it is not ours to delete.
+    pub is_branch_adopted: bool,
     /// How often the issue had been reopened when it was last claimed.
     pub reopenings: u32,
     /// The agent's closing words.

@@ -38,7 +38,7 @@ pub fn land(
     drain_only(coordinator, &ledger, id, watch)
 }
 
-/// Lands a revision as an issue's change. With none, it is what is committed in the issue's workspace.
+/// Lands a revision as an issue's change. With none, it is the issue's workspace, where all must be committed.
 pub fn retake(
     project: &Project,
     folder: &Path,
@@ -82,7 +82,18 @@ fn put_in_place(mut case: Case<'_>, work: Option<Work>) -> Result<String> {
                 return Err(Error::usage(format!("issue {} has no workspace", case.id()))
                     .with_hint("name the branch that holds your change"));
             }
-            None => {}
+            None => {
+                let left = workspace::uncommitted(case)?.join(", ");
+                if !left.is_empty() {
+                    return Err(Error::usage(format!(
+                        "its workspace has uncommitted changes, which would not land: {left:.400}"
+                    ))
+                    .with_hint(format!(
+                        "commit, stash or remove them; `towpath issue show {}` names the folder",
+                        case.id()
+                    )));
+                }
+            }
         }
         (case.record.by_hand, case.record.account) = (true, String::new());
         reopen(case, Event::Retaken, "taken up by hand".into())

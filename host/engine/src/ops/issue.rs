@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 use towpath_registry::Point;
-use towpath_runtime::contract::issues::Summary;
+use towpath_runtime::contract::issues::{Amendment, BlockerChange, Summary};
 use towpath_runtime::contract::tracker::Draft;
 use towpath_runtime::contract::workflow::Readiness;
 
@@ -62,14 +62,9 @@ pub fn add_issue(project: &Project, new: NewIssue) -> Result<IssueRow> {
         .iter()
         .map(|id| Ok(tracker.read(&typed_id(id))?.summary.id))
         .collect::<Result<_>>()?;
-    let labels: Vec<String> = new
-        .labels
-        .iter()
-        .map(|label| label.trim().to_owned())
-        .filter(|label| !label.is_empty())
-        .collect();
+    let labels = tidy(&new.labels);
     let labels = project.runtime.workflow(project.slot(Point::Workflow)?)?.admit(&labels)?;
-    let id = tracker.create(&Draft { title, body: new.body, labels, dependencies })?;
+    let id = tracker.create(&Draft { id: None, title, body: new.body, labels, dependencies })?;
     // The id once belonged to an issue that was deleted.
     if ledger.load(&id)?.is_some_and(|old| !old.is_unfinished())
         && let Some(mut case) = Case::take(project, &id, &Stop::default())?
@@ -104,6 +99,40 @@ pub fn show_issue(project: &Project, id: &str) -> Result<IssueDetail> {
         work: ledger.load(&id)?.and_then(|record| record.unlanded_ref(&id)),
         workspace: checkout.exists().then(|| checkout.display().to_string()),
     })
+}
+
+/// Changes an issue's labels, and adds a comment.
+pub fn edit_issue(
+    project: &Project,
+    id: &str,
+    (added, removed): (&[String], &[String]),
+    comment: Option<String>,
+) -> Result<IssueDetail> {
+    let (ledger, id) = (Ledger::open(project)?, typed_id(id));
+    let comment = comment.filter(|comment| !comment.trim().is_empty());
+    let amendment = Amendment {
+        add_labels: tidy(added),
+        remove_labels: tidy(removed),
+        comment,
+        blocker: BlockerChange::Keep,
+    };
+    if amendment.add_labels.is_empty()
+        && amendment.remove_labels.is_empty()
+        && amendment.comment.is_none()
+    {
+        return Err(Error::usage("there is nothing to change")
+            .with_hint("give --add-label, --remove-label or --comment"));
+    }
+    Tracker::new(project, &ledger).amend(
+        &id,
+        &format!("edit-{}", crate::ledger::now()),
+        &amendment,
+    )?;
+    show_issue(project, &id)
+}
+
+fn tidy(labels: &[String]) -> Vec<String> {
+    labels.iter().map(|label| label.trim().to_owned()).filter(|label| !label.is_empty()).collect()
 }
 
 /// Closes an issue without landing it. Any work is kept, and a run that has it lands nothing.

@@ -8,7 +8,10 @@ mod daemon;
 mod doctor;
 mod drain;
 mod dry_run;
+mod export;
+mod finding;
 mod gate;
+mod guard;
 mod issue;
 mod plugins;
 mod report;
@@ -28,16 +31,22 @@ pub use daemon::{
     DaemonStatus, Events, Readiness, daemon_status, drain_daemon, events, follow_events,
     last_roster, provision, readiness, serve_daemon, stop_daemon,
 };
-pub use doctor::{Checkup, doctor};
+pub use doctor::{Checkup, Diagnosis, Fences, Remedy, doctor};
 pub use dry_run::{DryRun, Routed, dry_run};
+pub use export::{Exported, export};
+pub use finding::Finding;
 pub use gate::{GateFinding, GateResult, GateRun, run_gates};
-pub use issue::{IssueDetail, IssueRow, NewIssue, add_issue, close_issue, list_issues, show_issue};
+pub(crate) use guard::MAX_PAYLOAD_BYTES;
+pub use guard::{Explanation, HookReply, explain, hook, refusal};
+pub use issue::{
+    IssueDetail, IssueRow, NewIssue, add_issue, close_issue, edit_issue, list_issues, show_issue,
+};
 pub use plugins::*;
 pub use report::{Report, Reported, Subtotal, Total, report};
 pub use review::{Approval, approve, requeue};
 pub use run::{Progress, RunOptions, RunReport, Taken, Working, go, run};
 pub use runners::{RunnerRow, list_runners, resume_runner};
-pub use setup::{SetupFinding, SetupPlan};
+pub use setup::{Asking, SetupPlan};
 pub use status::{Activity, JournalLine, Logs, logs, status};
 pub use time::{Tense, parse_time};
 pub use tools::{Effect, Tool, call_tool, list_tools, object_schema};

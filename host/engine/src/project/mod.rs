@@ -16,7 +16,7 @@ use towpath_supervisor::daemon::{Client, Folder, Hosting};
 
 pub(crate) use self::pins::{defaults_of, store_lock};
 pub(crate) use self::slots::slot_of;
-pub(crate) use self::source::{Source, read_lock};
+pub(crate) use self::source::{Source, read_config, read_lock};
 use crate::gates::StartedGates;
 use crate::git::Repository;
 use crate::key::{key, short_hash, slug};
@@ -87,12 +87,16 @@ impl Project {
 
     /// Refuses a repository that has not opted in, or whose pins cannot be met.
     pub fn enabled(self) -> Result<Self> {
+        self.check_enabled().map(|()| self)
+    }
+
+    pub(crate) fn check_enabled(&self) -> Result<()> {
         if !self.settings().enables(&self.catalog.base().name) {
             return Err(Error::usage("towpath is not enabled in this repository").with_hint(
                 format!("run `towpath setup`, or set `plugins.dev.enabled: true` in {FILE}"),
             ));
         }
-        self.check_pins().map(|()| self)
+        self.check_pins()
     }
 
     /// The config's keys that have no effect, each with its place and the reason.
@@ -184,6 +188,7 @@ pub(crate) fn new_runtime(
     let limits = Limits {
         memory: usize::try_from(limit("plugin_memory_mb") << 20).unwrap_or(usize::MAX),
         cpu: Duration::from_secs(limit("plugin_cpu_s")),
+        guard_cpu: Duration::from_secs(limit("guard_cpu_s")),
         wait: Duration::from_secs(limit("plugin_wait_s")),
         request: Duration::from_secs(limit("request_s")),
     };

@@ -20,6 +20,9 @@ pub(crate) fn slot_of(point: Point) -> (&'static str, bool) {
         Point::Tiers => ("dev.tiers", false),
         Point::Lifecycle => ("dev.lifecycle", true),
         Point::Tools => ("dev.tools", true),
+        Point::Guard => ("dev.guards", true),
+        Point::Adapter => ("dev.adapters", true),
+        Point::Skills => ("dev.skills", true),
     }
 }
 

@@ -46,7 +46,7 @@ pub(crate) fn read_lock(root: &Path) -> Result<String> {
     text(lock, LOCK_FILE)
 }
 
-fn read_config(root: &Path) -> Result<String> {
+pub(crate) fn read_config(root: &Path) -> Result<String> {
     let mut config = read_start(&root.join(FILE), DEFAULT_CONFIG_BYTES)?;
     if config.len() as u64 > DEFAULT_CONFIG_BYTES {
         let limit = raised_limit(&config).unwrap_or(DEFAULT_CONFIG_BYTES);

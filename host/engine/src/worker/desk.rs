@@ -1,4 +1,4 @@
-//! The one way from an agent to towpath: a socket of its worker's, which offers a few tools and no more.
+//! The one way from an agent to towpath: a socket of its worker's, which offers the guard, a few tools and no more.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -8,9 +8,12 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use towpath_runtime::contract::adapter::Reply;
+use towpath_runtime::contract::guard::Judgement;
 use towpath_runtime::contract::issues::Issue;
 
 use crate::case::Case;
+use crate::guard::Post;
 use crate::ledger::{Ledger, Record};
 use crate::log::Log;
 use crate::ops::{self, Effect, Tool};
@@ -20,9 +23,10 @@ use crate::{Error, Project, Result, Stop, spend};
 const VARIABLE: &str = "TOWPATH_WORKER_SOCKET";
 /// A link to the socket, beside the workspace.
 const SIGN: &str = "desk";
-const POLL: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(20);
 const PATIENCE: Duration = Duration::from_secs(5);
-const MAX_REQUEST_BYTES: u64 = 1 << 20;
+/// A hook's payload is quoted once more.
+const MAX_REQUEST_BYTES: u64 = 3 * ops::MAX_PAYLOAD_BYTES;
 const MAX_NOTE_CHARS: usize = 300;
 /// In one round.
 const MAX_NOTES: usize = 100;
@@ -36,11 +40,14 @@ pub struct Desk(PathBuf);
 enum Request {
     Tools,
     Call(String, Map<String, Value>),
+    Hook { host: String, payload: String, here: PathBuf },
+    Explain { command: String, folder: PathBuf },
 }
 
 /// What the worker's side knows of the round in hand.
 struct Clerk<'a> {
     project: &'a Project,
+    post: Post<'a>,
     issue: &'a Issue,
     record: &'a Record,
     log: &'a Log,
@@ -70,6 +77,14 @@ impl Desk {
         self.ask(&Request::Call(name.to_owned(), arguments))
     }
 
+    pub(crate) fn hook(&self, host: &str, payload: String, here: &Path) -> Result<Reply> {
+        self.ask(&Request::Hook { host: host.into(), payload, here: here.into() })
+    }
+
+    pub(crate) fn explain(&self, command: String, folder: &Path) -> Result<Judgement> {
+        self.ask(&Request::Explain { command, folder: folder.into() })
+    }
+
     fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
         let mut stream = towpath_supervisor::connect(&self.0)
             .map_err(|error| Error::from(error).during("cannot reach this agent's worker"))?;
@@ -88,22 +103,24 @@ impl Desk {
         Ok(fs_err::os::unix::fs::symlink(&self.0, own.join(SIGN))?)
     }
 
-    /// A round goes on without a desk that cannot be opened.
+    /// With no desk every command would be denied, so no round starts without one.
+    pub(super) fn open(&self) -> Result<UnixListener> {
+        let listener = towpath_supervisor::listen(&self.0)
+            .and_then(|listener| listener.set_nonblocking(true).map(|()| listener));
+        listener.map_err(|error| {
+            Error::from(error).during("cannot open the socket for the agent's guard")
+        })
+    }
+
     pub(super) fn serve_during<T>(
-        &self,
-        case: &Case<'_>,
+        listener: &UnixListener,
+        (case, post): (&Case<'_>, Post<'_>),
         log: &Log,
         round: impl FnOnce() -> T,
     ) -> T {
-        let listener = towpath_supervisor::listen(&self.0)
-            .and_then(|listener| listener.set_nonblocking(true).map(|()| listener));
-        let Ok(listener) =
-            listener.inspect_err(|error| log.line(&format!("[no tools are offered: {error}]")))
-        else {
-            return round();
-        };
         let clerk = Clerk {
             project: case.project,
+            post,
             issue: &case.issue,
             record: &case.record,
             log,
@@ -111,7 +128,7 @@ impl Desk {
         };
         let over = Stop::default();
         std::thread::scope(|scope| {
-            let serving = scope.spawn(|| clerk.serve(&listener, &over));
+            let serving = scope.spawn(|| clerk.serve(listener, &over));
             let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(round));
             over.set();
             serving.thread().unpark();
@@ -140,6 +157,19 @@ impl Clerk<'_> {
         let answer = match serde_json::from_slice(&line) {
             Ok(Request::Tools) => self.tools().map(|tools| json!(tools)),
             Ok(Request::Call(name, arguments)) => self.call(&name, &arguments),
+            Ok(Request::Hook { host, payload, here }) => {
+                self.post.answer(&host, &payload, &here).map(|reply| {
+                    reply
+                        .stderr
+                        .lines()
+                        .take(1)
+                        .for_each(|denial| self.log.line(&format!("[{denial}]")));
+                    json!(reply)
+                })
+            }
+            Ok(Request::Explain { command, folder }) => {
+                self.post.judge(command, &folder, true).map(|judgement| json!(judgement))
+            }
             Err(_) => Err(Error::usage(format!(
                 "that is no request of {MAX_REQUEST_BYTES} bytes or fewer"
             ))),

@@ -14,6 +14,7 @@ use super::{Desk, Worker, prompt};
 use crate::agent::{Agent, Hold, pause_for, pauses_in_words};
 use crate::confinement::confinement;
 use crate::gates::Gates;
+use crate::guard::Post;
 use crate::ledger::{Session, Steer};
 use crate::spend::{self, Cap};
 use crate::{Error, ErrorKind, Result};
@@ -137,11 +138,12 @@ impl Worker<'_> {
         let temporary = self.workspace.temporary_folder().to_owned();
         let desk = Desk::in_folder(&temporary);
         desk.show_to(&mut environment, &self.workspace.own_folder())?;
+        let listener = desk.open()?;
         let starting = (agent.package, route.runner.as_str(), &environment);
         let launch = Launch {
             confinement: confinement(
                 project,
-                vec![self.workspace.path.clone(), temporary],
+                vec![self.workspace.path.clone(), temporary.clone()],
                 Some(starting),
             )?,
             env: environment.0,
@@ -155,18 +157,15 @@ impl Worker<'_> {
         self.case.note(&heading)?;
         shell.log.heading(&heading);
         for file in &agent.invocation.files {
-            if !self.workspace.lend(file)? {
-                self.case.note(format!(
-                    "warning: the workspace has its own {}, so the runner's is left out",
-                    file.path
-                ))?;
-            }
+            self.workspace.lend(file)?;
         }
         let number = self.case.ledger.start_round(self.case.id(), self.terms.run, route)?;
         fs_err::write(project.prompt_file(self.case.id()), shell.log.mask.apply(agent.prompt()))?;
 
         let started = Instant::now();
-        let heard = desk.serve_during(&self.case, &shell.log, || {
+        let post =
+            Post { project, workspace: &self.workspace.path, workers_temporary: Some(&temporary) };
+        let heard = Desk::serve_during(&listener, (&self.case, post), &shell.log, || {
             Attendance::new(&self.case, &shell.log, &mut agent, number).attend(&launch)
         });
         self.case.record.worked_ms +=

@@ -32,7 +32,7 @@ use std::sync::Arc;
 use self::copies::Copies;
 pub(crate) use self::environment::Environment;
 pub(crate) use self::prepare::SetupFailure;
-pub(crate) use self::retire::retire;
+pub(crate) use self::retire::{retire, uncommitted};
 pub(crate) use self::shell::Shell;
 use self::state::State;
 pub(crate) use self::state::{own_folder, remove};

@@ -44,6 +44,19 @@ pub(crate) fn retire(case: &mut Case<'_>) -> Result<()> {
     workspace.remove(is_landed, Some(head))
 }
 
+/// The files of an issue's workspace that are changed or new, and not committed.
+pub(crate) fn uncommitted(case: &Case<'_>) -> Result<Vec<String>> {
+    let Some(work) = case.record.work.clone() else { return Ok(Vec::new()) };
+    let mut workspace =
+        Workspace::at(case.project, Purpose { id: case.id(), runner: "", work }, &Stop::default())?;
+    if !workspace.exists() {
+        return Ok(Vec::new());
+    }
+    workspace.recover()?;
+    let status = workspace.status()?;
+    Ok(super::status::names(status.modified.iter().chain(&status.untracked)))
+}
+
 impl Workspace<'_> {
     fn save_all(&mut self, is_landed: bool) -> Result<()> {
         self.recover()?;

@@ -25,6 +25,8 @@ pub(super) struct State {
     pub provided: Vec<OsString>,
     /// What a runner has put there for the round in hand.
     pub lent: Vec<File>,
+    /// Those that it has laid over the workspace's own, each with the text that was there.
+    pub overlaid: Vec<(File, String)>,
     /// While set-up runs, the paths that were modified or untracked before it.
     pub before_setup: Option<Vec<OsString>>,
     /// Paths that git calls modified in a fresh checkout, as it does when line ends were committed wrongly.

@@ -5,6 +5,7 @@ mod files;
 mod github;
 mod http;
 mod log;
+mod paths;
 pub(crate) mod process;
 pub(crate) mod remote;
 mod repo;

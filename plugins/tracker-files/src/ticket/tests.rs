@@ -98,6 +98,7 @@ fn any_label_reads_back() {
     let labels: Vec<String> =
         ["a, b", "null", "x: y", "#1", "\"q\"", "[z]", "é", "end:"].map(String::from).into();
     let draft = Draft {
+        id: None,
         title: "T\n---".into(),
         body: String::new(),
         labels: labels.clone(),

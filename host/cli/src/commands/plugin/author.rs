@@ -15,7 +15,7 @@ use crate::EMBEDDED;
 use crate::busy::watched;
 use crate::ui::Ui;
 
-const POINTS: [&str; 11] = [
+const POINTS: [&str; 14] = [
     "gate",
     "runner",
     "tracker",
@@ -27,6 +27,9 @@ const POINTS: [&str; 11] = [
     "tiers",
     "lifecycle",
     "tools",
+    "guard",
+    "adapter",
+    "skills",
 ];
 
 #[derive(clap::Subcommand)]

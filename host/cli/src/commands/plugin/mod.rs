@@ -20,6 +20,11 @@ pub enum PluginCommand {
     Install(install::InstallCommand),
     /// Let plugins send a secret to a server that is not origin's
     Allow(allow::AllowArgs),
+    /// Write each agent host's own kind of plugin, with the hook, the skills and MCP
+    Export {
+        /// Gets a folder for each host
+        folder: std::path::PathBuf,
+    },
     #[command(flatten)]
     Author(author::AuthorCommand),
 }
@@ -29,6 +34,16 @@ pub fn cmd_plugin(ui: &Ui, command: PluginCommand) -> Result<ExitCode> {
         PluginCommand::List(command) => list::cmd_list(ui, command).map(|()| true),
         PluginCommand::Install(command) => install::cmd_install(ui, command),
         PluginCommand::Allow(args) => allow::cmd_allow(ui, &args).map(|()| true),
+        PluginCommand::Export { folder } => {
+            let exported = towpath_engine::ops::export(super::home()?, crate::EMBEDDED, &folder)?;
+            ui.show(&exported, |all| {
+                crate::text::table(
+                    ["HOST", "TO INSTALL"],
+                    all.iter().map(|own| [own.host.clone(), own.install.clone()]),
+                )
+            })
+            .map(|()| true)
+        }
         PluginCommand::Author(command) => author::cmd_author(ui, command),
     };
     Ok(ExitCode::from(u8::from(!has_passed?)))

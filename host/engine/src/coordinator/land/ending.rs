@@ -157,6 +157,9 @@ impl Coordinator<'_> {
 
     /// Only if it has nothing that was neither merged nor ours. A branch that stays does no harm.
     fn delete_branch(&self, case: &mut Case<'_>, pull: &PullRequest) {
+        if case.record.is_branch_adopted {
+            return;
+        }
         let (repository, name) =
             (self.project.repository(), format!("refs/heads/{}", case.branch()));
         let ours = case.record.published.as_ref().and_then(|published| published.head.clone());

@@ -8,7 +8,7 @@ use super::{Coordinator, Flow, Landing};
 use crate::case::Case;
 use crate::forge::Forge;
 use crate::git::{IssueRefs, Swapped, with_retries};
-use crate::key::{branch, is_branch};
+use crate::key::is_branch_of;
 use crate::ledger::{Published, Work};
 use crate::{Error, Result};
 
@@ -129,15 +129,18 @@ impl Coordinator<'_> {
         case: &mut Case<'_>,
         tip: &str,
     ) -> Result<()> {
-        let (repository, start) =
-            (self.project.repository(), format!("refs/heads/{}-", branch(case.id(), "")));
-        for [name, head, ..] in with_retries(self.stop, || repository.origins_refs(&start))? {
+        let repository = self.project.repository();
+        let mut found = with_retries(self.stop, || repository.origins_refs("refs/heads/afk/"))?;
+        // One that names a worker is of an older form.
+        found.sort_by_key(|[name, ..]| name.matches('/').count());
+        for [name, head, ..] in found {
             let name = name.trim_start_matches("refs/heads/");
-            if let Some(base) =
-                repository.merge_base(tip, &head)?.filter(|base| *base != head && is_branch(name))
+            if is_branch_of(name, case.id())
+                && let Some(base) = repository.merge_base(tip, &head)?.filter(|base| *base != head)
             {
                 start_from(case, base, head)?;
                 case.record.branch = Some(name.to_owned());
+                case.record.is_branch_adopted = true;
                 case.note(format!("carrying on from {name} on origin"))?;
                 return case.save();
             }

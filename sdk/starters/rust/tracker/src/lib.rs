@@ -48,7 +48,7 @@ impl Tracker for Plugin {
     fn create(draft: Draft) -> Result<String> {
         let highest = ids()?.iter().filter_map(|id| id.parse::<u64>().ok()).max();
         let id = (highest.unwrap_or(0) + 1).to_string();
-        let Draft { title, body, labels, dependencies } = draft;
+        let Draft { title, body, labels, dependencies, .. } = draft;
         let summary = Summary {
             id: id.clone(),
             title,

@@ -1,12 +1,11 @@
-//! Says exactly what is confined on this machine, and whether a run could start.
+//! Says exactly what is confined on this machine.
 
 use std::path::PathBuf;
 
 use serde::Serialize;
 use towpath_supervisor::Means;
 
-use super::{Readiness, readiness};
-use crate::confinement::{check, confinement, gaps};
+use crate::confinement::{confinement, gaps};
 use crate::{Project, Result};
 
 /// Whatever the machine can do.
@@ -21,30 +20,28 @@ const NEVER_CONFINED: [&str; 7] = [
 ];
 
 #[derive(Debug, Serialize)]
-pub struct Checkup {
-    pub problems: Vec<String>,
+pub struct Fences {
     /// The value of `afk.sandbox`.
     pub sandbox: String,
     /// Whether agents and gates would run confined.
     pub confined: bool,
     pub means: Means,
     /// Besides the workspace, its temporary folder, the usual devices and, for an agent, its runner's folders.
+    /// Some are not there until a worker starts.
     pub writable: Vec<PathBuf>,
     /// Never writable.
     pub protected: Vec<PathBuf>,
     /// Those that are there now. An agent sees its own runner's.
     pub hidden: Vec<PathBuf>,
     pub not_confined: Vec<&'static str>,
-    pub daemon: Readiness,
 }
 
-pub fn doctor(project: &Project) -> Result<Checkup> {
-    let (means, daemon) = (Means::of_this_machine(), readiness(&project.source.home, None));
-    let refusal = check(project).err();
-    let confinement =
-        if refusal.is_none() { confinement(project, Vec::new(), None)? } else { None };
+/// `is_refused` if the machine cannot do what the config asks.
+pub(super) fn fences(project: &Project, is_refused: bool) -> Result<Fences> {
+    let means = Means::of_this_machine();
+    let confinement = if is_refused { None } else { confinement(project, Vec::new(), None)? };
     let not_confined = match &confinement {
-        None if refusal.is_some() => Vec::new(),
+        None if is_refused => Vec::new(),
         None => vec!["anything: agents and gates have all your rights, and can command the daemon"],
         Some(_) => {
             let signals = means
@@ -56,27 +53,22 @@ pub fn doctor(project: &Project) -> Result<Checkup> {
             NEVER_CONFINED.into_iter().chain(gaps(&means)).chain(signals).chain(late).collect()
         }
     };
-    let present = |mut paths: Vec<PathBuf>| {
-        paths.retain(|path| path.exists());
+    let outermost = |mut paths: Vec<PathBuf>| {
         paths.sort();
         paths.dedup_by(|inner, outer| inner.starts_with(outer));
         paths
     };
+    let present =
+        |paths: Vec<PathBuf>| outermost(paths.into_iter().filter(|path| path.exists()).collect());
     let confined = confinement.is_some();
     let confinement = confinement.unwrap_or_default();
-    Ok(Checkup {
-        problems: refusal
-            .map(|error| error.in_full())
-            .into_iter()
-            .chain(daemon.problems.clone())
-            .collect(),
+    Ok(Fences {
         sandbox: project.get("dev.afk.sandbox"),
         confined,
         means,
-        writable: present(confinement.writable),
+        writable: outermost(confinement.writable),
         protected: present(confinement.protected),
         hidden: present(confinement.hidden),
         not_confined,
-        daemon,
     })
 }
