@@ -135,7 +135,7 @@ lint_other_languages() (
     echo "module.exports = [require('$node_tools/node_modules/@eslint/js').configs.recommended];" > "$scratch/eslint.cjs"
     eslint --config "$scratch/eslint.cjs" tests/github tests/e2e/support
     clang-tidy --quiet --warnings-as-errors='*' tests/e2e/support/pretend.c -- -Wall
-    eslint --config "$scratch/eslint.cjs" --global console runners/opencode/src plugins/adapter*/src
+    eslint --config "$scratch/eslint.cjs" --global console runners/opencode/src/*.js plugins/adapter*/src/*.js
     tsc --allowJs --checkJs --strict --noEmit --module esnext --moduleResolution bundler \
         --typeRoots "$node_tools/node_modules/@types" --types node runners/opencode/src/*.js plugins/adapter*/src/*.js
     cd "$scratch"
