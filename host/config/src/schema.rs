@@ -245,17 +245,28 @@ fn text(path: &str, node: &Node) -> Result<String, ConfigError> {
 
 /// Whether a dotted path is the one that `pattern` describes.
 pub fn path_matches(pattern: &str, path: &str) -> bool {
-    pattern.split('.').count() == path.split('.').count() && starts_alike(pattern, path)
+    rest_after(pattern, path) == Some(&[])
 }
 
 /// Whether a dotted path is a section that holds what `pattern` describes.
 pub(crate) fn leads_to(pattern: &str, path: &str) -> bool {
-    pattern.split('.').count() > path.split('.').count() && starts_alike(pattern, path)
+    rest_after(pattern, path).is_some_and(|rest| rest.starts_with(b"."))
 }
 
-fn starts_alike(pattern: &str, path: &str) -> bool {
-    pattern
-        .split('.')
-        .zip(path.split('.'))
-        .all(|(wanted, key)| wanted == "*" || wanted.eq_ignore_ascii_case(key))
+/// What is left of `pattern` once all of `path` has matched. Each process compares thousands of pairs, so it stops at the first difference.
+fn rest_after<'a>(pattern: &'a str, path: &str) -> Option<&'a [u8]> {
+    let (mut pattern, mut path, mut starts_key) = (pattern.as_bytes(), path.as_bytes(), true);
+    loop {
+        (pattern, path, starts_key) = match (pattern, path) {
+            ([b'*', rest @ ..], _) if starts_key && matches!(rest, [] | [b'.', ..]) => {
+                let end = path.iter().position(|letter| *letter == b'.').unwrap_or(path.len());
+                (rest, &path[end..], false)
+            }
+            (rest, []) => return Some(rest),
+            ([wanted, rest @ ..], [letter, more @ ..]) if wanted.eq_ignore_ascii_case(letter) => {
+                (rest, more, *letter == b'.')
+            }
+            _ => return None,
+        };
+    }
 }
