@@ -108,8 +108,14 @@ fn rules(real: &Confinement) -> Result<RulesetCreated, landlock::RulesetError> {
     for socket in real_paths(&SYSTEM_SOCKETS) {
         allow(&mut rules, &socket, &[], connect)?;
     }
-    for (access, except) in [(write, real.barred(false)), (connect, real.barred(true))] {
-        real.writable.iter().try_for_each(|path| allow(&mut rules, path, &except, access))?;
+    let (unwritten, unreached) = (real.barred(false), real.barred(true));
+    for path in &real.writable {
+        if unreached.iter().any(|own| own.starts_with(path) && !unwritten.contains(own)) {
+            allow(&mut rules, path, &unwritten, write)?;
+            allow(&mut rules, path, &unreached, connect)?;
+        } else {
+            allow(&mut rules, path, &unwritten, write | connect)?;
+        }
     }
     real.own.iter().try_for_each(|path| allow(&mut rules, path, &[], write | connect))?;
     Ok(rules)
@@ -125,14 +131,16 @@ fn allow(
 ) -> Result<(), landlock::RulesetError> {
     let within: Vec<PathBuf> = except.iter().filter(|own| own.starts_with(path)).cloned().collect();
     if within.is_empty() {
-        // A link is judged by where it leads, and what has gone meanwhile needs no rule.
+        // A link is judged by where it leads, so neither it nor what has gone meanwhile needs a rule.
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         if let Ok(file) = rustix::fs::open(path, flags, Mode::empty()) {
             rules.add_rule(PathBeneath::new(file, access))?;
         }
     } else if !within.iter().any(|own| own == path) {
         for entry in std::fs::read_dir(path).into_iter().flatten().flatten() {
-            allow(rules, &entry.path(), &within, access)?;
+            if !entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+                allow(rules, &entry.path(), &within, access)?;
+            }
         }
     }
     Ok(())

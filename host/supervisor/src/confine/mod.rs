@@ -104,9 +104,7 @@ impl Confinement {
         };
         let follow = |paths: &[PathBuf]| -> Vec<PathBuf> {
             let real = |path: &PathBuf| {
-                path.canonicalize()
-                    .ok()
-                    .filter(|real| real == path || !path.ancestors().any(is_planted))
+                real_path(path).filter(|real| real == path || !path.ancestors().any(is_planted))
             };
             paths.iter().filter_map(real).collect()
         };
@@ -123,7 +121,12 @@ fn is_socket(path: &Path) -> bool {
 }
 
 fn real_paths(paths: &[impl AsRef<Path>]) -> Vec<PathBuf> {
-    paths.iter().filter_map(|path| path.as_ref().canonicalize().ok()).collect()
+    paths.iter().filter_map(|path| real_path(path.as_ref())).collect()
+}
+
+/// Most are not there, which one call shows, where resolving takes one for each name on the way.
+fn real_path(path: &Path) -> Option<PathBuf> {
+    path.exists().then(|| path.canonicalize().ok())?
 }
 
 fn is_within(path: &Path, places: &[PathBuf]) -> bool {
