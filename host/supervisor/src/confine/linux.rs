@@ -110,6 +110,7 @@ fn rules(real: &Confinement) -> Result<RulesetCreated, landlock::RulesetError> {
     }
     let (unwritten, unreached) = (real.barred(false), real.barred(true));
     for path in &real.writable {
+        // One walk gives both rights, unless a hidden socket lies within.
         if unreached.iter().any(|own| own.starts_with(path) && !unwritten.contains(own)) {
             allow(&mut rules, path, &unwritten, write)?;
             allow(&mut rules, path, &unreached, connect)?;
