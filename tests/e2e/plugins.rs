@@ -23,8 +23,13 @@ fn pack(world: &World, manifest: &str) {
 }
 
 fn with_misfit(deed: &str) -> World {
+    with_misfit_granted("", deed)
+}
+
+/// `more` is added to its permissions.
+fn with_misfit_granted(more: &str, deed: &str) -> World {
     let world = World::new();
-    pack(&world, MANIFEST);
+    pack(&world, &MANIFEST.replace("[permissions]", &format!("[permissions]\n{more}")));
     world.towpath(&["plugin", "install", "../misfit.wasm", "--yes"]).exits(0);
     world.set_plugin("misfit.deed", json!(deed));
     world.add("One");
@@ -104,6 +109,42 @@ fn a_runner_may_start_only_what_its_manifest_names() {
         .towpath(&["run", "--runner", "misfit"])
         .exits(2)
         .says("plugin `misfit` may not start `sh`");
+}
+
+#[test]
+fn a_runner_may_lend_only_the_files_that_its_manifest_names() {
+    let world =
+        with_misfit_granted("launch = { programs = ['sh'], files = ['own.json'] }", "lend .env");
+    world
+        .towpath(&["run", "--runner", "misfit"])
+        .exits(2)
+        .says("plugin `misfit` may not write `.env`");
+    world.assert_issue("1", "ready", "");
+}
+
+#[test]
+fn a_plugin_runs_only_the_users_own_hooks_and_only_as_it_sees_a_step() {
+    let refusals = [
+        ("see-hook touch ~/other", "may not run `touch ~/other`"),
+        ("see-hook-with-path touch ~/ran", "may not set `PATH` for a hook"),
+        ("see-variable LD_PRELOAD", "may not set `LD_PRELOAD`"),
+        ("gate-hook touch ~/ran", "may not run a hook in this call"),
+    ];
+    let run = |deed: &str| {
+        let world = with_misfit_granted("process.hooks = ['misfit.hooks']", deed);
+        world.set_plugin("misfit.hooks", json!(["touch ~/ran"]));
+        let ran = world.run();
+        let traces = ["ran", "other"].map(|name| world.home.join(name).exists());
+        (ran, traces, world.landed_files())
+    };
+    for (deed, why) in refusals {
+        let (ran, traces, landed) = run(deed);
+        ran.says(why);
+        assert_eq!((traces, landed.as_str()), ([false, false], "README.md"), "{deed}");
+    }
+    let (ran, traces, landed) = run("see-hook touch ~/ran");
+    ran.exits(0);
+    assert_eq!((traces, landed.as_str()), ([true, false], "README.md file-1"));
 }
 
 #[test]

@@ -33,6 +33,7 @@ fn it_adds_up_a_day_a_week_or_a_range_by_issue_runner_and_model() {
     let day = report(&[]);
     assert_eq!(column(&day["issues"], "outcome"), json!(["landed", "parked"]));
     assert_has(day["issues"][1]["detail"].as_str().unwrap(), "the agent is blocked: Which | one");
+    assert_eq!(report(&["--day"])["issues"], day["issues"]);
     let total = &day["total"];
     assert_eq!(
         json!([total["cost_usd"], total["unpriced_rounds"], total["input_tokens"]]),

@@ -62,6 +62,8 @@ fn a_dry_run_shows_each_tier_and_a_flag_beats_a_variable_beats_the_file() {
         assert_eq!(routes(world, &two)[1], "think pi - xhigh");
         world.env.insert("RED_AFK_RUNNER", "gemini".into());
         assert_eq!(routes(world, &two), ["simple gemini flash high", "think gemini pro high"]);
+        world.env.insert("RED_AFK_MODEL", "two".into());
+        assert_eq!(routes(world, &two), ["simple gemini two high", "think gemini two high"]);
         let flags = ["--issues", "2,4", "--runner", "claude", "--model", "one", "--effort", "max"];
         assert_eq!(routes(world, &flags), ["simple claude one max", "think claude one max"]);
         assert!(model.requests().is_empty());

@@ -20,6 +20,7 @@ mod claude;
 mod conformance;
 mod guarded;
 mod logins;
+mod pauses;
 mod streams;
 
 use std::path::PathBuf;

@@ -6,11 +6,12 @@ use std::sync::OnceLock;
 use towpath_sdk::gate::{Description, Finding, Gate, Scope, Subject, Verdict};
 use towpath_sdk::issues::{IssueState, Label};
 use towpath_sdk::landing::{Landing, Situation, Step};
+use towpath_sdk::lifecycle::{Answer, Lifecycle, Moment, Point};
 use towpath_sdk::process::Command;
 use towpath_sdk::pulls::Rules;
 use towpath_sdk::rounds::{Assignment, Purpose};
 use towpath_sdk::runner::{
-    Channel, Event as Meaning, Exit, Invocation, Outcome, Refusal, Request, Runner,
+    Channel, Event as Meaning, Exit, File, Invocation, Outcome, Refusal, Request, Runner,
 };
 use towpath_sdk::workflow::{Action, Decision, Event, Queue, Release, Schedule, Turn, Workflow};
 use towpath_sdk::{Error, Result, files, http, process, settings};
@@ -47,6 +48,7 @@ impl Gate for Misfit {
             ("write", path) => files::write(path, b"overwritten")?,
             ("run", program) => drop(process::run(&Command::Argv(vec![program.into()]))?),
             ("shell", line) => drop(process::run(&Command::Shell(line.into()))?),
+            ("gate-hook", line) => drop(process::run_hook(line, "", &[])?),
             ("setting", path) => drop(settings::get::<String>(path)?),
             ("babble", _) => return Ok(Verdict::Pass("x".repeat(120 << 20))),
             ("get", url) => {
@@ -69,7 +71,11 @@ impl Gate for Misfit {
 
 impl Runner for Misfit {
     fn start(&mut self, _request: Request) -> Result<Invocation> {
-        Ok(Invocation::new(["sh"]))
+        let mut invocation = Invocation::new(["sh"]);
+        if let Some(path) = deed()?.strip_prefix("lend ") {
+            invocation.files.push(File { path: path.into(), text: String::new() });
+        }
+        Ok(invocation)
     }
 
     fn read(&mut self, _channel: Channel, _line: String) -> Vec<Meaning> {
@@ -131,7 +137,27 @@ impl Landing for Misfit {
     }
 }
 
+impl Lifecycle for Misfit {
+    fn points() -> Result<Vec<Point>> {
+        Ok(Vec::from_iter(deed()?.starts_with("see-").then_some(Point::PreWorkspace)))
+    }
+
+    fn see(_moment: Moment) -> Result<Answer> {
+        let (deed, mut answer) = (deed()?, Answer::go_on());
+        match deed.split_once(' ').unwrap_or((&deed, "")) {
+            ("see-hook", line) => drop(process::run_hook(line, "", &[])?),
+            ("see-hook-with-path", line) => {
+                process::run_hook(line, "", &[("PATH".into(), "/bin:/usr/bin".into())])?;
+            }
+            ("see-variable", name) => answer.env.push((name.into(), "x".into())),
+            _ => {}
+        }
+        Ok(answer)
+    }
+}
+
 towpath_sdk::export_gate!(Misfit);
+towpath_sdk::export_lifecycle!(Misfit);
 towpath_sdk::export_runner!(Misfit);
 towpath_sdk::export_workflow!(Misfit);
 towpath_sdk::export_landing!(Misfit);
