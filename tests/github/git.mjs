@@ -76,7 +76,9 @@ export const resolveCommit = (ref) =>
 export const isAncestor = (older, newer) =>
   git(['merge-base', '--is-ancestor', older, newer], { no: [1] }) !== null;
 
-export const areRelated = (a, b) => git(['merge-base', a, b], { no: [1] }) !== null;
+export const forkPoint = (a, b) => git(['merge-base', a, b], { no: [1] });
+
+export const areRelated = (a, b) => forkPoint(a, b) !== null;
 
 export const hasFile = (sha, path) =>
   git(['cat-file', '-e', `${sha}:${path}`], { no: [1, 128] }) !== null;
@@ -99,6 +101,18 @@ export function commitsBetween(base, head) {
       signed: /^gpgsig(-sha256)? /m.test(headers),
       message: paragraphs.join('\n\n'),
     };
+  });
+}
+
+/** How one file differs between two commits, with `context` lines around each change. */
+export function hunks(from, to, path, context) {
+  const changed = git(['diff', '--name-only', '--no-renames', '-z', from, to]).split('\0');
+  if (!changed.includes(path)) return [];
+  const diff = git(['diff', `--unified=${context}`, from, to, '--', `:(literal)${path}`]);
+  const range = (start, count = 1) => ({ start: Number(start), count: Number(count) });
+  return diff.split(/\n(?=@@ )/).slice(1).map((text) => {
+    const [, a, b, c, d] = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(text);
+    return { before: range(a, b), after: range(c, d), rows: lines(text) };
   });
 }
 

@@ -138,7 +138,7 @@ function checkComment(body) {
 
 export function addComment(issue, author, body) {
   checkComment(body);
-  addEvent(issue, 'commented', author, { issue, body });
+  addEvent(issue, 'commented', author, { issue, body, reactions: [] });
   const comment = issue.timeline.at(-1);
   comment.updatedAt = comment.createdAt;
   comments.set(comment.id, comment);

@@ -1,7 +1,7 @@
-// The GraphQL mutations for the merge queue and auto-merge.
+// The GraphQL mutations for the merge queue, auto-merge and drafts.
 import { demand } from './auth.mjs';
 import { Refusal, Violation } from './errors.mjs';
-import { isOpen, touch } from './issues.mjs';
+import { addEvent, isOpen, touch } from './issues.mjs';
 import { allPulls, dequeue, enqueue, queue } from './pulls.mjs';
 import { hasQueue, methodObstacle, verdict } from './rules.mjs';
 import { config } from './state.mjs';
@@ -58,5 +58,10 @@ export const mutations = {
   disablePullRequestAutoMerge: mutation((issue) => {
     if (issue.pull.autoMerge) touch(issue);
     issue.pull.autoMerge = null;
+  }),
+
+  markPullRequestReadyForReview: mutation((issue, login) => {
+    if (issue.pull.draft) addEvent(issue, 'ready_for_review', login);
+    issue.pull.draft = false;
   }),
 };

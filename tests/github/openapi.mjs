@@ -127,9 +127,7 @@ const BASIC_ERROR = { $ref: 'basic-error' };
 
 export function checkAnswer(route, { status, body }) {
   let schema = description.operations[route.name].answers[status];
-  if (schema === undefined && [301, 307, ...route.undocumented].includes(status)) {
-    schema = BASIC_ERROR;
-  }
+  if (!schema && [301, 307, ...route.undocumented].includes(status)) schema = BASIC_ERROR;
   if (schema === undefined) throw new Violation(`the status ${status} is not documented`);
   if (schema) check('answer', schema, body);
   else if (body !== undefined) throw new Violation(`the status ${status} has no documented body`);

@@ -1,10 +1,10 @@
 // The life of a pull request: opening, following its branches, queueing and closing.
-import { invalid } from './errors.mjs';
+import { invalid, Refusal } from './errors.mjs';
 import { areRelated, branches, isAncestor, setRef } from './git.mjs';
 import {
   addEvent, allIssues, checkWording, close, createIssue, isOpen, reopen, reword, touch,
 } from './issues.mjs';
-import { nextId, owner, sameName, stamp } from './state.mjs';
+import { config, nextId, owner, sameName, stamp } from './state.mjs';
 
 export const QUEUE_LOGIN = 'github-merge-queue[bot]';
 
@@ -38,9 +38,21 @@ export function openPull(author, { title, body, head: label, base, draft = false
   const [head, user = owner()] = label.split(':').reverse();
   if (!sameName(user, owner())) throw invalid('PullRequest', 'head', 'invalid');
   const tips = tipsFor(head, base);
+  if (draft && !config.drafts) {
+    throw new Refusal(422, 'Draft pull requests are not supported in this repository.');
+  }
   const issue = createIssue(author, title, body);
   issue.pull = {
-    id: nextId(), head, base, ...tips, draft, reviews: [], autoMerge: null, merged: null,
+    id: nextId(),
+    head,
+    base,
+    ...tips,
+    draft,
+    reviews: [],
+    reviewComments: [],
+    requested: [],
+    autoMerge: null,
+    merged: null,
   };
   publishHead(issue);
   return issue;

@@ -71,6 +71,7 @@ export const resolvers = {
     id: pullNodeId,
     state: (issue) => (issue.pull.merged ? 'MERGED' : issue.state.toUpperCase()),
     merged: ({ pull }) => Boolean(pull.merged),
+    isDraft: ({ pull }) => pull.draft,
     headRefOid: ({ pull }) => pull.headSha,
     reviewDecision: ({ pull }) => reviewDecision(pull),
     isInMergeQueue: (issue) => queue.includes(issue),
@@ -89,4 +90,5 @@ export const resolvers = {
   DequeuePullRequestPayload: fields('clientMutationId', 'mergeQueueEntry'),
   EnablePullRequestAutoMergePayload: fields('clientMutationId', 'pullRequest'),
   DisablePullRequestAutoMergePayload: fields('clientMutationId', 'pullRequest'),
+  MarkPullRequestReadyForReviewPayload: fields('clientMutationId', 'pullRequest'),
 };

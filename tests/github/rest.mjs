@@ -18,9 +18,10 @@ const IN_REPOSITORY = '/repos/{owner}/{repo}';
 /**
  * Each route is keyed "METHOD path", where ~ stands for the repository, and has:
  * - `serve`, which returns the body or throws a Refusal;
- * - `status`, for success, if that is not 200;
+ * - `status`, for success, if that is not 200, which `serve` may change with `setStatus`;
  * - `takes`, the query parameters and body fields that it honours;
- * - `undocumented`, the error statuses it cannot do without, though the description omits them;
+ * - `undocumented`, the error statuses it cannot do without, though the description omits them
+ *   or their bodies;
  * - `asApp`, if it takes the App's JWT in place of a token.
  */
 export const routes = Object.entries({
@@ -106,6 +107,7 @@ export function prepareRest({ method, url, headers, text }, given) {
         params,
         body,
         headers: answer.headers,
+        setStatus: (status) => Object.assign(answer, { status }),
         page: (all) => paginate(all, params, path, url.searchParams, answer.headers),
       });
     } catch (error) {

@@ -20,6 +20,7 @@ export const config = {
   signatures: false,
   linear_history: false,
   methods: ['merge', 'squash', 'rebase'],
+  drafts: true,
   auto_merge: false,
   queue: false,
   queue_outcome: 'merge',

@@ -2,7 +2,10 @@
 import { can } from './auth.mjs';
 import { commentsOn, isOpen, isPresent } from './issues.mjs';
 import { shape } from './openapi.mjs';
+import { presentLine } from './reviews.mjs';
 import { config, fullName, nextId, owner, REPOSITORY_ID, site, TRUNK } from './state.mjs';
+
+const REACTIONS = ['+1', '-1', 'laugh', 'confused', 'heart', 'hooray', 'rocket', 'eyes'];
 
 const userIds = new Map();
 
@@ -105,6 +108,21 @@ export const issueView = (issue) => shape('issue', {
   ...issue.pull ? { draft: issue.pull.draft, pull_request: pullLinks(issue) } : relations(issue),
 });
 
+export const reactionView = (reaction) => shape('reaction', {
+  id: reaction.id,
+  node_id: `REA_${reaction.id}`,
+  user: userView(reaction.by),
+  content: reaction.content,
+  created_at: reaction.at,
+});
+
+const reactionCounts = ({ id, reactions }) => ({
+  url: apiUrl(`/issues/comments/${id}/reactions`),
+  total_count: reactions.length,
+  ...Object.fromEntries(REACTIONS.map((content) =>
+    [content, reactions.filter((reaction) => reaction.content === content).length])),
+});
+
 export const commentView = (comment) => shape('issue-comment', {
   id: comment.id,
   node_id: `IC_${comment.id}`,
@@ -116,6 +134,7 @@ export const commentView = (comment) => shape('issue-comment', {
   author_association: association(comment.actor),
   created_at: comment.createdAt,
   updated_at: comment.updatedAt,
+  reactions: reactionCounts(comment),
 });
 
 /** A queue removal's reason is left out: only GraphQL has it. */
@@ -135,6 +154,7 @@ export function eventView(entry) {
     label: label && { name: label.name, color: label.color },
     rename: entry.rename,
     state_reason: entry.stateReason,
+    ...entry.reviewer && { review_requester: actor, requested_reviewer: userView(entry.reviewer) },
   });
 }
 
@@ -151,6 +171,7 @@ function pullFields(issue) {
     node_id: pullNodeId(issue),
     issue_url: apiUrl(`/issues/${issue.number}`),
     draft: pull.draft,
+    requested_reviewers: pull.requested.map((login) => userView(login)),
     head: sideView(pull.head, pull.headSha),
     base: sideView(pull.base, pull.baseSha),
     merge_commit_sha: pull.merged?.sha ?? pull.trial?.sha ?? null,
@@ -163,7 +184,11 @@ function pullFields(issue) {
   };
 }
 
-export const listedPullView = (issue) => shape('pull-request-simple', pullFields(issue));
+export const listedPullView = (issue) => shape('pull-request-simple', {
+  ...pullFields(issue),
+  // In this form alone, a label's description may not be null.
+  labels: issue.labels.map((one) => labelView({ ...one, description: one.description ?? '' })),
+});
 
 export const pullView = (issue, state = 'unknown') => shape('pull-request', {
   ...pullFields(issue),
@@ -172,6 +197,7 @@ export const pullView = (issue, state = 'unknown') => shape('pull-request', {
   mergeable: state === 'unknown' ? null : state !== 'dirty',
   mergeable_state: state,
   comments: commentsOn(issue).length,
+  review_comments: issue.pull.reviewComments.length,
 });
 
 export const reviewView = (issue, review) => shape('pull-request-review', {
@@ -186,6 +212,37 @@ export const reviewView = (issue, review) => shape('pull-request-review', {
   commit_id: review.sha,
   submitted_at: review.at,
 });
+
+/** An outdated comment has no `line`. GitHub sends null, which its description does not allow. */
+export function reviewCommentView(issue, { id, body, review, thread, parent }) {
+  const line = presentLine(issue.pull, thread);
+  const self = apiUrl(`/pulls/comments/${id}`);
+  const html = webUrl(`${pageOf(issue)}#discussion_r${id}`);
+  const pull = apiUrl(`/pulls/${issue.number}`);
+  return shape('pull-request-review-comment', {
+    id,
+    node_id: `PRRC_${id}`,
+    url: self,
+    html_url: html,
+    pull_request_url: pull,
+    _links: { self: { href: self }, html: { href: html }, pull_request: { href: pull } },
+    pull_request_review_id: review.id,
+    in_reply_to_id: parent?.id,
+    user: userView(review.by),
+    author_association: association(review.by),
+    body,
+    path: thread.path,
+    diff_hunk: thread.excerpt,
+    subject_type: 'line',
+    side: 'RIGHT',
+    line: line ?? undefined,
+    original_line: thread.line,
+    commit_id: line ? issue.pull.headSha : thread.sha,
+    original_commit_id: thread.sha,
+    created_at: review.at,
+    updated_at: review.at,
+  });
+}
 
 /** As on GitHub Actions, a run's id is also its job's id. */
 export const runView = (run) => shape('check-run', {

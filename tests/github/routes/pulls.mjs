@@ -1,17 +1,13 @@
 // Pull requests, their reviews and their merging.
 import { demand } from '../auth.mjs';
-import { notFound, Refusal, Violation } from '../errors.mjs';
-import { addEvent, isOpen, numbered } from '../issues.mjs';
+import { notFound, Violation } from '../errors.mjs';
+import { isOpen, numbered } from '../issues.mjs';
 import { merge } from '../merge.mjs';
 import { allPulls, openPull, updatePull } from '../pulls.mjs';
+import { addReply, addReview, requestReviews } from '../reviews.mjs';
 import { tipsOf, verdict } from '../rules.mjs';
-import { nextId, owner, sameName, stamp } from '../state.mjs';
-import { isLonger, MAX_BODY, recordMentions } from '../text.mjs';
-import { listedPullView, pullView, reviewView } from '../views.mjs';
-
-const REVIEW_STATES = {
-  APPROVE: 'APPROVED', REQUEST_CHANGES: 'CHANGES_REQUESTED', COMMENT: 'COMMENTED',
-};
+import { owner, sameName } from '../state.mjs';
+import { listedPullView, pullView, reviewCommentView, reviewView } from '../views.mjs';
 
 function findPull({ pull_number: number }) {
   if (!numbered(number)?.pull) throw notFound();
@@ -27,13 +23,6 @@ function hasHead({ pull }, filter = '') {
 /** Unknown until these tips have been read once, since GitHub works it out in the background. */
 const knownState = (issue) =>
   (isOpen(issue) && issue.pull.read === tipsOf(issue.pull) ? verdict(issue.pull).state : 'unknown');
-
-function reviewObstacle(issue, login, { event, body }) {
-  if (isLonger(body, MAX_BODY)) return `Body is too long (maximum is ${MAX_BODY} characters)`;
-  if (event !== 'APPROVE' && !body) return 'Body is required for this event';
-  if (event === 'COMMENT' || login !== issue.author) return null;
-  return `Can not ${event === 'APPROVE' ? 'approve' : 'request changes on'} your own pull request`;
-}
 
 export default {
   'GET ~/pulls': {
@@ -103,25 +92,44 @@ export default {
   },
 
   'POST ~/pulls/{pull_number}/reviews': {
-    takes: ['event', 'body', 'commit_id'],
+    takes: ['event', 'body', 'commit_id', 'comments'],
     undocumented: [404],
     serve({ login, params, body }) {
       const issue = findPull(params);
-      if (!body.event) throw new Violation('pending reviews are not served');
-      const obstacle = reviewObstacle(issue, login, body);
-      if (obstacle) throw new Refusal(422, 'Unprocessable Entity', { errors: [obstacle] });
-      const review = {
-        id: nextId(),
-        by: login,
-        at: stamp(),
-        state: REVIEW_STATES[body.event],
-        body: body.body ?? '',
-        sha: body.commit_id ?? issue.pull.headSha,
-      };
-      issue.pull.reviews.push(review);
-      addEvent(issue, 'reviewed', login);
-      recordMentions(review.body);
-      return reviewView(issue, review);
+      return reviewView(issue, addReview(issue, login, body));
+    },
+  },
+
+  'GET ~/pulls/{pull_number}/comments': {
+    takes: ['since'],
+    undocumented: [404],
+    serve({ params, page }) {
+      const issue = findPull(params);
+      const found = issue.pull.reviewComments
+        .filter(({ review }) => !params.since || Date.parse(review.at) >= Date.parse(params.since));
+      return page(found).map((comment) => reviewCommentView(issue, comment));
+    },
+  },
+
+  'POST ~/pulls/{pull_number}/comments/{comment_id}/replies': {
+    status: 201,
+    takes: ['body'],
+    undocumented: [422],
+    serve({ login, params, body }) {
+      const issue = findPull(params);
+      return reviewCommentView(issue, addReply(issue, login, params.comment_id, body.body));
+    },
+  },
+
+  'POST ~/pulls/{pull_number}/requested_reviewers': {
+    status: 201,
+    takes: ['reviewers'],
+    undocumented: [404, 422],
+    serve({ login, params, body }) {
+      const issue = findPull(params);
+      demand(login, 'triage');
+      requestReviews(issue, login, body.reviewers);
+      return listedPullView(issue);
     },
   },
 };
