@@ -32,7 +32,7 @@ const EMBEDDED: Embedded = Embedded {
 #[command(
     name = "towpath",
     version,
-    after_help = "Start with `towpath demo`, then `towpath setup` in your repository."
+    after_help = "Start with `towpath demo`, then `towpath setup` in your repository.\nPlugins add commands of their own, such as `towpath spec`."
 )]
 struct Args {
     #[command(subcommand)]

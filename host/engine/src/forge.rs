@@ -2,20 +2,31 @@
 
 use towpath_registry::{Package, Point};
 use towpath_runtime::contract::forge::{MergeAnswer, MergeRequest};
-use towpath_runtime::contract::pulls::{PullRequest, PullState, Rules};
+use towpath_runtime::contract::pulls::{PullRequest, PullState, Remark, Rules};
 use towpath_runtime::{Forge as Plugin, PluginError};
 
+use crate::case::name_of;
 use crate::ledger::Record;
 use crate::{Error, ErrorKind, Project, Result};
 
 pub(crate) struct Forge<'a> {
     project: &'a Project,
     package: &'a Package,
+    may_wait: bool,
 }
 
 impl<'a> Forge<'a> {
     pub fn configured(project: &'a Project) -> Result<Option<Self>> {
-        Ok(project.slots(Point::Forge)?.first().map(|package| Self { project, package }))
+        Ok(project.slots(Point::Forge)?.first().map(|package| Self {
+            project,
+            package,
+            may_wait: true,
+        }))
+    }
+
+    /// The same, but it does not sit out an outage or a rate limit.
+    pub fn impatient(self) -> Self {
+        Self { may_wait: false, ..self }
     }
 
     /// For a step that only makes sense with one.
@@ -36,7 +47,7 @@ impl<'a> Forge<'a> {
         &self,
         call: impl Fn(&mut Plugin) -> std::result::Result<T, PluginError>,
     ) -> Result<T> {
-        self.project.persist(true, || call(&mut self.project.runtime.forge(self.package)?))
+        self.project.persist(self.may_wait, || call(&mut self.project.runtime.forge(self.package)?))
     }
 
     /// Asks once. Where no answer comes, the merge may have been made, so the caller must look again.
@@ -75,7 +86,12 @@ impl<'a> Forge<'a> {
                 published.dismiss();
                 Ok(None)
             }
-            seen => seen.map(Some),
+            seen => {
+                let pull = seen?;
+                let is_new = |remark: &&Remark| !record.heard.contains(&name_of(remark, true));
+                record.remarks = pull.remarks.iter().filter(is_new).cloned().collect();
+                Ok(Some(pull))
+            }
         }
     }
 

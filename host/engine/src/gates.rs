@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use towpath_registry::{Package, Point};
-use towpath_runtime::Gate;
 use towpath_runtime::contract::gate::{Description, Scope, Subject};
-use towpath_runtime::contract::verdicts::{Failure, Finding, Judgement, Severity, Verdict};
+use towpath_runtime::contract::verdicts::{Advice, Failure, Finding, Judgement, Severity, Verdict};
+use towpath_runtime::{Gate, PluginError};
 
 use crate::key::short_hash;
 use crate::lock::FileLock;
@@ -19,7 +19,8 @@ const OWN_NAME: &str = "towpath";
 /// Which gates to ask.
 #[derive(Clone, Copy)]
 pub(crate) enum Panel<'a> {
-    All,
+    /// All but the reviews.
+    Checks,
     /// Those whose verdict depends on the base.
     OfTheTree,
     Only(&'a str),
@@ -28,14 +29,21 @@ pub(crate) enum Panel<'a> {
 /// Instances that have judged nothing yet, by digest, with the base that each described. Starting a
 /// language's runtime can cost more than a gate's own work, so such a one judges, on that base alone.
 #[derive(Default)]
-pub(crate) struct StartedGates(Mutex<HashMap<String, (String, Gate)>>);
+pub(crate) struct StartedGates(Mutex<HashMap<String, Started>>);
+
+struct Started {
+    base: String,
+    description: Description,
+    /// None once it has been taken to judge.
+    gate: Option<Gate>,
+}
 
 impl StartedGates {
     pub fn clear(&self) {
         self.lock().clear();
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, (String, Gate)>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Started>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -82,7 +90,14 @@ impl<'a> Gates<'a> {
     pub fn warn_of_idle_settings(&self) {
         let (settings, all) = (self.project.settings(), self.project.catalog.packages());
         for (path, _) in settings.configured() {
-            let reads = |package: &&Package| package.manifest.settings.contains_key(path);
+            // A gate that only looks at a list of commands does not run them.
+            let runs = |package: &&Package| {
+                package.permissions.process.commands.iter().any(|own| own == path)
+            };
+            let is_run = all.clone().any(|package| runs(&package));
+            let reads = |package: &&Package| {
+                if is_run { runs(package) } else { package.manifest.settings.contains_key(path) }
+            };
             let gate = all
                 .clone()
                 .filter(|package| {
@@ -98,29 +113,74 @@ impl<'a> Gates<'a> {
         }
     }
 
-    fn describe(&self, package: &Package, base: &str) -> Result<(Description, Gate)> {
-        let started = self.project.started_gates.lock().remove(package.digest.hex());
-        let started = started.filter(|(own, _)| own == base).map(|(_, gate)| gate);
-        let mut gate = started.map_or_else(|| self.project.runtime.gate(package), Ok)?;
-        Ok((gate.describe(base)?, gate))
-    }
-
-    fn checks_of(&self, package: &Package, base: &str) -> Result<Vec<String>> {
-        // A gate that cannot say what it checks would fail every issue.
-        let (description, gate) = self
-            .describe(package, base)
-            .map_err(|error| Error { kind: ErrorKind::Environment, ..error })?;
-        self.project
+    /// An instance that has described `base`, and is ready to judge.
+    fn take(&self, package: &Package, base: &str) -> Result<(Description, Gate)> {
+        let digest = package.digest.hex();
+        let started = self
+            .project
             .started_gates
             .lock()
-            .insert(package.digest.hex().to_owned(), (base.to_owned(), gate));
-        Ok(description.checks)
+            .get_mut(digest)
+            .filter(|own| own.base == base)
+            .and_then(|own| Some((own.description.clone(), own.gate.take()?)));
+        if let Some(started) = started {
+            return Ok(started);
+        }
+        let mut gate = self.project.runtime.gate(package)?;
+        let description = gate.describe(base)?;
+        let started =
+            Started { base: base.to_owned(), description: description.clone(), gate: None };
+        self.project.started_gates.lock().insert(digest.to_owned(), started);
+        Ok((description, gate))
     }
 
-    /// The checks of the code that the gates will make on a change to `base`.
+    fn describe(&self, package: &Package, base: &str) -> Result<Description> {
+        let (all, digest) = (&self.project.started_gates, package.digest.hex());
+        if let Some(known) = all.lock().get(digest).filter(|own| own.base == base) {
+            return Ok(known.description.clone());
+        }
+        // A gate that cannot say what it checks would fail every issue.
+        let (description, gate) = self
+            .take(package, base)
+            .map_err(|error| Error { kind: ErrorKind::Environment, ..error })?;
+        let started =
+            Started { base: base.to_owned(), description: description.clone(), gate: Some(gate) };
+        all.lock().insert(digest.to_owned(), started);
+        Ok(description)
+    }
+
+    /// The checks that the gates will make on a change to `base`.
     pub fn checks(&self, base: &str) -> Result<Vec<String>> {
-        let described = self.packages.iter().map(|package| self.checks_of(package, base));
+        let described =
+            self.packages.iter().map(|package| Ok(self.describe(package, base)?.checks));
         Ok(described.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// The gates that review a change to `base`: those that are on, or all if a person asks.
+    pub fn reviews(&self, base: &str, is_requested: bool) -> Result<Vec<&'a Package>> {
+        let mut reviews = Vec::new();
+        for package in &self.packages {
+            let Description { scope, checks } = self.describe(package, base)?;
+            reviews.extend(
+                (scope == Scope::Review && (is_requested || !checks.is_empty()))
+                    .then_some(*package),
+            );
+        }
+        Ok(reviews)
+    }
+
+    /// Has `judge` put the subject to one of those.
+    pub fn review(
+        &self,
+        shell: &Shell,
+        (package, base): (&Package, &str),
+        judge: impl FnOnce(Gate) -> Result<std::result::Result<Verdict, PluginError>>,
+    ) -> Result<Judgement> {
+        let verdict = match self.take(package, base) {
+            Ok((_, gate)) => judge(gate)?.map_err(Error::from),
+            Err(error) => Err(error),
+        };
+        judgement(shell, package, Some(Scope::Review), verdict)
     }
 
     /// As `checks`. A failure on an issue's own base, and not on the trunk's tip, stops that issue alone.
@@ -136,7 +196,7 @@ impl<'a> Gates<'a> {
     pub fn check_the_code(&self, base: &str) -> Result<bool> {
         self.packages.iter().try_for_each(|package| self.project.runtime.compile(package))?;
         for package in &self.packages {
-            if !self.checks_of(package, base)?.is_empty() {
+            if checks_code(&self.describe(package, base)?) {
                 return Ok(true);
             }
         }
@@ -159,11 +219,14 @@ impl<'a> Gates<'a> {
             if matches!(panel, Panel::Only(wanted) if wanted != name) {
                 continue;
             }
-            let described = self.describe(package, &subject.base);
-            let description = described.as_ref().map(|(description, _)| description);
-            let judges_tree = description.is_ok_and(|description| description.scope == Scope::Tree);
-            let checks_code = description.is_ok_and(|description| !description.checks.is_empty());
-            if matches!(panel, Panel::OfTheTree) && description.is_ok() && !judges_tree {
+            let described = self.take(package, &subject.base);
+            let description = described.as_ref().ok().map(|(description, _)| description);
+            let (scope, checks_code) =
+                (description.map(|own| own.scope), description.is_some_and(checks_code));
+            if matches!(
+                (scope, panel),
+                (Some(Scope::Review), _) | (Some(Scope::Change), Panel::OfTheTree)
+            ) {
                 continue;
             }
             if checks_code && turn.is_none() && self.project.get("dev.afk.validation.serial") {
@@ -176,21 +239,18 @@ impl<'a> Gates<'a> {
             each(name)?;
             let verdict = described
                 .and_then(|(_, gate)| Ok(gate.with_commands(shell.clone()).judge(subject)?));
-            // A command that we ended says nothing about the change.
-            if shell.stop.is_set() {
-                return Err(Error::stopped());
-            }
-            let verdict =
-                masked(shell, verdict.unwrap_or_else(|error| Verdict::CannotRun(error.in_full())));
-            is_checked |= checks_code && matches!(verdict, Verdict::Pass(_) | Verdict::Hold(_));
-            let judgement = Judgement { gate: name.to_owned(), verdict, judges_tree };
-            shell.log.heading(&in_words(&judgement));
+            let judgement = judgement(shell, package, scope, verdict)?;
+            is_checked |= checks_code
+                && matches!(
+                    judgement.verdict,
+                    Verdict::Pass(_) | Verdict::Advise(_) | Verdict::Hold(_)
+                );
             judgements.push(judgement);
             if blocks(&judgements) {
                 return Ok(judgements);
             }
         }
-        if matches!(panel, Panel::All)
+        if matches!(panel, Panel::Checks)
             && !is_checked
             && !self.project.get::<bool>("dev.afk.allow_ungated")
         {
@@ -200,22 +260,52 @@ impl<'a> Gates<'a> {
     }
 }
 
+/// A model's opinion is no check.
+fn checks_code(description: &Description) -> bool {
+    description.scope != Scope::Review && !description.checks.is_empty()
+}
+
+/// Logs what a gate said. One that failed to say anything cannot run.
+fn judgement(
+    shell: &Shell,
+    package: &Package,
+    scope: Option<Scope>,
+    verdict: Result<Verdict>,
+) -> Result<Judgement> {
+    // A command that we ended says nothing about the change.
+    if shell.stop.is_set() {
+        return Err(Error::stopped());
+    }
+    let judgement = Judgement {
+        gate: package.name_as(Point::Gate).to_owned(),
+        verdict: masked(shell, verdict.unwrap_or_else(|error| Verdict::CannotRun(error.in_full()))),
+        judges_tree: scope == Some(Scope::Tree),
+        is_review: scope == Some(Scope::Review),
+    };
+    shell.log.heading(&in_words(&judgement));
+    Ok(judgement)
+}
+
 fn masked(shell: &Shell, verdict: Verdict) -> Verdict {
     let mask = |text: String| shell.log.mask.apply(&text);
+    let mask_all = |findings: Vec<Finding>| {
+        findings
+            .into_iter()
+            .map(|finding| Finding { message: mask(finding.message), ..finding })
+            .collect()
+    };
     match verdict {
         Verdict::Pass(text) => Verdict::Pass(mask(text)),
         Verdict::Hold(text) => Verdict::Hold(mask(text)),
         Verdict::Skip(text) => Verdict::Skip(mask(text)),
         Verdict::CannotRun(text) => Verdict::CannotRun(mask(text)),
-        Verdict::Fail(Failure { summary, findings, signature }) => {
-            let findings = findings
-                .into_iter()
-                .map(|finding| Finding { message: mask(finding.message), ..finding });
-            Verdict::Fail(Failure {
-                summary: mask(summary),
-                findings: findings.collect(),
-                signature,
-            })
+        Verdict::Fail(Failure { summary, findings, signature }) => Verdict::Fail(Failure {
+            summary: mask(summary),
+            findings: mask_all(findings),
+            signature,
+        }),
+        Verdict::Advise(Advice { summary, findings }) => {
+            Verdict::Advise(Advice { summary: mask(summary), findings: mask_all(findings) })
         }
     }
 }
@@ -229,13 +319,13 @@ pub(crate) fn blocks(judgements: &[Judgement]) -> bool {
 
 /// Whether every gate passed or had nothing to check.
 pub(crate) fn passes(judgements: &[Judgement]) -> bool {
-    judgements
-        .iter()
-        .all(|judgement| matches!(judgement.verdict, Verdict::Pass(_) | Verdict::Skip(_)))
+    judgements.iter().all(|judgement| {
+        matches!(judgement.verdict, Verdict::Pass(_) | Verdict::Advise(_) | Verdict::Skip(_))
+    })
 }
 
 fn own_judgement(verdict: Verdict) -> Judgement {
-    Judgement { gate: OWN_NAME.into(), verdict, judges_tree: false }
+    Judgement { gate: OWN_NAME.into(), verdict, judges_tree: false, is_review: false }
 }
 
 /// A failure that the engine finds itself, before any gate is asked.
@@ -249,6 +339,7 @@ pub(crate) fn own_failure(summary: String, detail: String) -> Judgement {
 pub(crate) fn word_and_reason(verdict: &Verdict) -> (&'static str, &str) {
     match verdict {
         Verdict::Pass(what) => ("pass", what),
+        Verdict::Advise(advice) => ("pass", &advice.summary),
         Verdict::Fail(failure) => ("fail", &failure.summary),
         Verdict::Hold(why) => ("hold", why),
         Verdict::Skip(why) => ("skip", why),

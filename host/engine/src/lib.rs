@@ -5,6 +5,7 @@
 mod agent;
 mod capture;
 mod case;
+mod checkout;
 mod confinement;
 mod coordinator;
 mod edits;

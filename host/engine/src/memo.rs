@@ -42,6 +42,7 @@ impl Carried {
             incoming: None,
             landed: None,
             session: None,
+            filing: None,
             is_faulted: false,
             needs_sweep: false,
             ..record

@@ -1,5 +1,7 @@
 //! Calls to the configured tracker, and the stand-in that serves a demand from the ledger.
 
+use std::cell::Cell;
+
 use towpath_registry::Point;
 use towpath_runtime::contract::issues::{
     Amendment, BlockerChange, Comment, Issue, IssueState, Memo, Summary,
@@ -157,6 +159,33 @@ impl<'a> Tracker<'a> {
         Ok(self.project.runtime.tracker(self.project.slot(Point::Tracker)?)?.create(draft)?)
     }
 
+    /// As `create`, and safe to repeat. With `may_exist`, or after a failure, it first looks for the same words.
+    pub fn create_once(&self, draft: &Draft, may_exist: bool) -> Result<String> {
+        // A tracker may escape or drop other characters.
+        let letters =
+            |text: &str| text.replace("&lt;", "").replace(|c: char| !c.is_alphanumeric(), "");
+        let may_exist = Cell::new(may_exist);
+        self.write("new", |plugin| {
+            let mut cursor = may_exist.replace(true).then_some(None::<String>);
+            while let Some(from) = cursor {
+                let page = plugin.list(false, from.as_deref())?;
+                for twin in
+                    page.issues.iter().filter(|own| letters(&own.title) == letters(&draft.title))
+                {
+                    if letters(&plugin.read(&twin.id)?.body) == letters(&draft.body) {
+                        return Ok(twin.id.clone());
+                    }
+                }
+                cursor = page.next.map(Some);
+            }
+            plugin.create(draft)
+        })
+    }
+
+    pub fn acknowledge(&self, id: &String, comment: &str) -> Result<()> {
+        self.write(id, |plugin| plugin.acknowledge(id, comment))
+    }
+
     pub fn claim(&self, id: &String, token: &str) -> Result<Option<Lease>> {
         let won = self.on_demand(id, |issue| {
             let closed = issue.summary.state == IssueState::Closed;
@@ -218,6 +247,23 @@ impl<'a> Tracker<'a> {
     }
 }
 
+/// An open issue that no tracker holds.
+pub(crate) fn untracked(id: &str, title: String, body: String) -> Issue {
+    let summary = Summary {
+        id: id.to_owned(),
+        title,
+        state: IssueState::Open,
+        labels: Vec::new(),
+        dependencies: Vec::new(),
+        blocker: None,
+        presumed_ready: true,
+        withheld: None,
+        pending: None,
+        activity: None,
+    };
+    Issue { summary, body, comments: Vec::new() }
+}
+
 fn local_lease(is_held: bool) -> Option<Lease> {
     is_held.then_some(Lease { memo: None, fence: None, closed: false, reopenings: 0 })
 }
@@ -230,7 +276,7 @@ fn amend_copy(issue: &mut Issue, amendment: &Amendment) {
         .retain(|label| !remove_labels.contains(label) && !add_labels.contains(label));
     issue.summary.labels.extend(add_labels);
     let comment = comment
-        .map(|body| Comment { author: None, body })
+        .map(|body| Comment { id: String::new(), at: 0, author: None, body })
         .filter(|comment| issue.comments.last() != Some(comment));
     issue.comments.extend(comment);
     match blocker {

@@ -57,6 +57,8 @@ pub enum Condition {
     HasForge,
     /// The setting at this path is false.
     Off(String),
+    /// The primary checkout has one of these paths.
+    Exists(Vec<String>),
 }
 
 impl Bundle {

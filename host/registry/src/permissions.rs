@@ -13,12 +13,21 @@ pub struct Permissions {
     /// Read the time of day.
     #[serde(skip_serializing_if = "is_default")]
     pub clock: bool,
+    /// Draw random numbers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub random: bool,
+    /// File issues, from a tool that the user calls.
+    #[serde(skip_serializing_if = "is_default")]
+    pub issues: bool,
     /// Read this repository's commits.
     #[serde(skip_serializing_if = "is_default")]
     pub repo: bool,
     /// See whether files exist, anywhere.
     #[serde(skip_serializing_if = "is_default")]
     pub paths: bool,
+    /// Ask agents questions, as a review.
+    #[serde(skip_serializing_if = "is_default")]
+    pub agent: bool,
     /// Use folders of the primary checkout.
     #[serde(skip_serializing_if = "is_default")]
     pub files: Files,
@@ -58,6 +67,9 @@ pub struct Wiring {
 pub struct Files {
     pub read: Vec<String>,
     pub write: Vec<String>,
+    /// Whether they are those of the worktree or the workspace that a tool or a guard is called from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub follow: bool,
 }
 
 /// Servers.
@@ -112,6 +124,9 @@ pub struct Process {
     pub commands: Vec<String>,
     /// Settings whose lines it may run verbatim in the primary checkout.
     pub hooks: Vec<String>,
+    /// Whether it may run the code spans of an approved issue.
+    #[serde(skip_serializing_if = "is_default")]
+    pub issue: bool,
     /// Programs that it may look for and not run.
     pub finds: Vec<String>,
 }
@@ -143,13 +158,20 @@ impl Permissions {
         };
         Self {
             clock: self.clock && granted.clock,
+            random: self.random && granted.random,
+            issues: self.issues && granted.issues,
             repo: self.repo && granted.repo,
             paths: self.paths && granted.paths,
+            agent: self.agent && granted.agent,
             wiring: Wiring {
                 read: both(|all| &all.wiring.read),
                 write: both(|all| &all.wiring.write),
             },
-            files: Files { read: both(|all| &all.files.read), write: both(|all| &all.files.write) },
+            files: Files {
+                read: both(|all| &all.files.read),
+                write: both(|all| &all.files.write),
+                follow: self.files.follow && granted.files.follow,
+            },
             http: Http {
                 hosts: both(|all| &all.http.hosts),
                 settings: both(|all| &all.http.settings),
@@ -165,6 +187,7 @@ impl Permissions {
                 programs: both(|all| &all.process.programs),
                 commands: both(|all| &all.process.commands),
                 hooks: both(|all| &all.process.hooks),
+                issue: self.process.issue && granted.process.issue,
                 finds: both(|all| &all.process.finds),
             },
             launch: Launch {
@@ -182,8 +205,10 @@ impl Permissions {
         match capability {
             "types" | "log" | "settings" => Some(true),
             "clock" => Some(self.clock),
+            "random" => Some(self.random),
             "repo" => Some(self.repo),
             "paths" => Some(self.paths),
+            "agent" => Some(self.agent),
             "files" => Some(!is_default(&self.files)),
             "http" => Some(!is_default(&self.http)),
             "remote" => Some(!is_default(&self.remote)),
@@ -195,12 +220,34 @@ impl Permissions {
 
     /// Each permission, as its key in a manifest and one item.
     pub(crate) fn items(&self) -> Vec<(&'static str, String)> {
-        let Self { clock, repo, paths, files, http, remote, github, process, launch, wiring } =
-            self;
-        let flags =
-            [("clock", clock), ("repo", repo), ("paths", paths), ("http.origin", &http.origin)]
-                .into_iter()
-                .filter(|(_, is_set)| **is_set);
+        let Self {
+            clock,
+            random,
+            issues,
+            repo,
+            paths,
+            agent,
+            files,
+            http,
+            remote,
+            github,
+            process,
+            launch,
+            wiring,
+        } = self;
+        let flags = [
+            ("clock", clock),
+            ("random", random),
+            ("issues", issues),
+            ("files.follow", &files.follow),
+            ("repo", repo),
+            ("paths", paths),
+            ("agent", agent),
+            ("http.origin", &http.origin),
+            ("process.issue", &process.issue),
+        ]
+        .into_iter()
+        .filter(|(_, is_set)| **is_set);
         let lists = [
             ("files.read", &files.read),
             ("files.write", &files.write),

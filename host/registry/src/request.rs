@@ -5,13 +5,17 @@ use std::collections::BTreeSet;
 use crate::{Package, Release};
 
 /// Each kind of request, and its words. `{}` stands for the items.
-const WORDS: [(&str, &str); 26] = [
+const WORDS: [(&str, &str); 31] = [
     ("export", "act as: {}"),
     ("clock", "read the time"),
+    ("random", "draw random numbers"),
+    ("issues", "file issues that are ready to run, when you call its tools"),
     ("repo", "read this repository's commits"),
     ("paths", "see whether any file exists"),
+    ("agent", "have your agents answer its questions, within your caps on spend"),
     ("files.read", "read files in {}"),
     ("files.write", "read and write files in {}"),
+    ("files.follow", "use those folders in any worktree or workspace that it is called from"),
     ("http.hosts", "send what it can read to {}"),
     ("http.settings", "send what it can read to the server named in {}"),
     ("http.origin", "send what it can read to origin's server"),
@@ -22,6 +26,7 @@ const WORDS: [(&str, &str); 26] = [
     ("process.programs", "run {} in the workspace, which is as strong as running any program"),
     ("process.commands", "run the commands listed in {}"),
     ("process.hooks", "run the commands listed in {}, in your checkout and with your environment"),
+    ("process.issue", "run commands that an approved issue holds, in the workspace"),
     ("process.finds", "see whether {} is installed"),
     ("launch.programs", "start {} as the agent, which is as strong as running any program"),
     ("launch.commands", "start the agent named in {}"),

@@ -14,6 +14,7 @@ pub use generated::exports::towpath::{
     lifecycle::lifecycle, runner::runner, setup::setup, skills::skills, tiers::tiers, tools::tools,
     tracker::tracker, workflow::workflow,
 };
+pub use generated::towpath::agent::agent;
 pub use generated::towpath::process::process;
 pub use generated::towpath::remote::remote;
 pub use generated::towpath::repo::repo;

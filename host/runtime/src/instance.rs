@@ -11,7 +11,7 @@ use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline};
 use crate::capability::wasi::Wasi;
 use crate::contract::errors::{Error, ErrorKind};
 use crate::github::Urgency;
-use crate::{Commands, Fault, Hooks, PluginError, Runtime, Surroundings};
+use crate::{Agents, Checkout, Commands, Fault, Hooks, PluginError, Runtime, Surroundings};
 
 /// How many bytes a plugin may hand to the host at once.
 const TRANSFER_BYTES: usize = 96 << 20;
@@ -24,6 +24,10 @@ pub(crate) struct State {
     pub surroundings: Arc<Surroundings>,
     pub commands: Option<Arc<dyn Commands>>,
     pub hooks: Option<Arc<dyn Hooks>>,
+    pub agents: Option<Arc<dyn Agents>>,
+    pub checkout: Option<Arc<dyn Checkout>>,
+    /// The body of the issue that it is judging.
+    pub approved_text: Option<String>,
     /// The commit in the memo that it was handed, which it may push.
     pub memos_work: Option<String>,
     pub urgency: Urgency,
@@ -195,6 +199,9 @@ impl<Guest> Instance<Guest> {
             surroundings: runtime.surroundings.clone(),
             commands: None,
             hooks: None,
+            agents: None,
+            checkout: None,
+            approved_text: None,
             memos_work: None,
             urgency: Urgency::Urgent,
             cpu: None,
@@ -220,6 +227,20 @@ impl<Guest> Instance<Guest> {
     #[must_use]
     pub fn with_commands(mut self, commands: Arc<dyn Commands>) -> Self {
         self.store.data_mut().commands = Some(commands);
+        self
+    }
+
+    /// Lets the `agent` capability reach the runners.
+    #[must_use]
+    pub fn with_agents(mut self, agents: Arc<dyn Agents>) -> Self {
+        self.store.data_mut().agents = Some(agents);
+        self
+    }
+
+    /// Tells `files` and `repo` where the call comes from.
+    #[must_use]
+    pub fn with_checkout(mut self, checkout: Arc<dyn Checkout>) -> Self {
+        self.store.data_mut().checkout = Some(checkout);
         self
     }
 

@@ -25,8 +25,10 @@ use towpath_registry::{Home, Package, net};
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine};
 
+pub use crate::capability::agent::Agents;
 pub use crate::capability::process::{Commands, Hooks, variable_matches};
 pub use crate::capability::remote::Remote;
+pub use crate::capability::repo::Checkout;
 pub use crate::error::{Fault, PluginError};
 pub use crate::github::SECRET_VARIABLES as GITHUB_VARIABLES;
 pub use crate::instance::Instance;

@@ -7,7 +7,7 @@ use towpath_registry::{Package, Point};
 use wasmtime::component::InstancePre;
 
 use crate::contract::issues::{Amendment, Issue, Label, Memo};
-use crate::contract::pulls::{Check, PullRequest, Rules};
+use crate::contract::pulls::{Check, Gesture, PullRequest, Remark, Rules};
 use crate::contract::verdicts::{Finding, Verdict};
 use crate::contract::{
     adapter, context, forge, gate, guard, landing, lifecycle, rounds, runner, setup, skills, tiers,
@@ -111,6 +111,10 @@ impl Tracker {
         self.try_call(|guest, store| guest.call_amend(store, id, key, amendment))
     }
 
+    pub fn acknowledge(&mut self, id: &String, comment: &str) -> Result<()> {
+        self.try_call(|guest, store| guest.call_acknowledge(store, id, comment))
+    }
+
     pub fn close(&mut self, id: &String, is_closed: bool) -> Result<()> {
         self.try_call(|guest, store| guest.call_close(store, id, is_closed))
     }
@@ -135,6 +139,14 @@ impl Forge {
 
     pub fn look(&mut self, number: u64, rules: &Rules) -> Result<PullRequest> {
         self.try_call(|guest, store| guest.call_look(store, number, rules))
+    }
+
+    pub fn act(&mut self, number: u64, key: &str, gesture: &Gesture) -> Result<()> {
+        self.try_call(|guest, store| guest.call_act(store, number, key, gesture))
+    }
+
+    pub fn head_ref(&mut self, number: u64) -> Result<String> {
+        self.try_call(|guest, store| guest.call_head_ref(store, number))
     }
 
     pub fn log_of(&mut self, check: &Check) -> Result<String> {
@@ -166,6 +178,18 @@ impl<Guest> Instance<Guest> {
             return Ok(());
         }
         Err(self.reported(state.deny(format_args!("start `{}`", argv.join(" ")))))
+    }
+
+    /// A command for a bot is posted as it is, so only the user may write one.
+    fn check_gesture(&self, gesture: &Gesture) -> Result<()> {
+        let (Gesture::Command(text), state) = (gesture, self.state()) else { return Ok(()) };
+        let mut own = state.package.manifest.settings.keys();
+        if own
+            .any(|path| state.surroundings.settings.chosen(path).is_some_and(|value| value == text))
+        {
+            return Ok(());
+        }
+        Err(self.reported(state.deny(format_args!("post the command `{text}`"))))
     }
 
     fn check_variable(&self, name: &str) -> Result<()> {
@@ -225,6 +249,7 @@ impl Gate {
     }
 
     pub fn judge(&mut self, subject: &gate::Subject) -> Result<Verdict> {
+        self.state_mut().approved_text = subject.issue.as_ref().map(|issue| issue.body.clone());
         self.try_call(|guest, store| guest.call_judge(store, subject))
     }
 }
@@ -234,8 +259,16 @@ impl Landing {
         self.try_call(|guest, store| guest.call_foresee(store, rules, signs))
     }
 
+    pub fn draft(&mut self, change: &landing::Change) -> Result<Option<landing::Publish>> {
+        self.call(|guest, store| guest.call_draft(store, change))
+    }
+
     pub fn next_step(&mut self, situation: &landing::Situation) -> Result<landing::Step> {
-        self.try_call(|guest, store| guest.call_next(store, situation))
+        let step = self.try_call(|guest, store| guest.call_next(store, situation))?;
+        if let landing::Step::Act(gesture) = &step {
+            self.check_gesture(gesture)?;
+        }
+        Ok(step)
     }
 }
 
@@ -252,8 +285,18 @@ impl Workflow {
         self.try_call(|guest, store| guest.call_plan(store, queue))
     }
 
+    pub fn interrupts(&mut self, remark: &Remark) -> Result<bool> {
+        self.call(|guest, store| guest.call_interrupts(store, remark))
+    }
+
     pub fn decide(&mut self, turn: &workflow::Turn) -> Result<workflow::Decision> {
-        self.try_call(|guest, store| guest.call_decide(store, turn))
+        let decision = self.try_call(|guest, store| guest.call_decide(store, turn))?;
+        for action in &decision.actions {
+            if let workflow::Action::Gesture(gesture) = action {
+                self.check_gesture(gesture)?;
+            }
+        }
+        Ok(decision)
     }
 }
 
@@ -302,8 +345,13 @@ impl Tools {
         self.try_call(|guest, store| guest.call_list_tools(store))
     }
 
-    pub fn call_tool(&mut self, name: &str, arguments: &str) -> Result<String> {
-        self.try_call(|guest, store| guest.call_call_tool(store, name, arguments))
+    /// Returns tickets only if the plugin's `issues` permission covers them.
+    pub fn call_tool(&mut self, name: &str, arguments: &str) -> Result<tools::Reply> {
+        let reply = self.try_call(|guest, store| guest.call_call_tool(store, name, arguments))?;
+        if !reply.tickets.is_empty() && !self.state().package.permissions.issues {
+            return Err(self.reported(self.state().deny("file issues")));
+        }
+        Ok(reply)
     }
 }
 

@@ -1,7 +1,8 @@
 //! The agent's prompt.
 
+use towpath_reviews::{Criterion, criteria};
 use towpath_sdk::context::{Context, Round, Section};
-use towpath_sdk::gate::{Finding, Judgement, Verdict};
+use towpath_sdk::gate::{Advice, Failure, Judgement, Verdict};
 use towpath_sdk::rounds::Purpose;
 use towpath_sdk::runner::Sentinel;
 use towpath_sdk::{Result, repo};
@@ -24,10 +25,18 @@ impl Context for Brief {
             Some(format!("{} wrote:\n{}", comment.author.as_ref()?, comment.body))
         });
         let remarks: Vec<String> = remarks.collect();
+        let is_report = assignment.purpose == Purpose::Report;
+        let instructions =
+            if is_report { include_str!("report.md") } else { include_str!("instructions.md") };
+        let checks = checks.iter().filter(|_| !is_report);
         let sections = [
-            ("instructions", include_str!("instructions.md").to_owned()),
+            ("instructions", instructions.to_owned()),
             ("recent-commits", bullets(history)),
             ("issue-body", format!("# {}\n\n{}", issue.summary.title, issue.body)),
+            (
+                "done-when",
+                introduced("The issue is done when all of these hold:", done_when(&issue.body)),
+            ),
             ("merge-gate", introduced("Your commits must pass these checks:", bullets(checks))),
             ("thread-discussion", remarks[remarks.len().saturating_sub(LISTED)..].join("\n\n")),
             ("previous-workers", notes.join("\n\n")),
@@ -45,6 +54,12 @@ impl Context for Brief {
 
 towpath_sdk::export_context!(Brief);
 
+fn done_when(body: &str) -> String {
+    bullets(criteria(body).into_iter().map(|Criterion { text, commands }| {
+        if commands.is_empty() { text } else { format!("{text} (this is run, and must succeed)") }
+    }))
+}
+
 fn work_so_far(round: &Round) -> String {
     let mut text = String::new();
     if round.head != round.base {
@@ -58,7 +73,14 @@ fn work_so_far(round: &Round) -> String {
 
 fn repair(purpose: &Purpose) -> String {
     match purpose {
-        Purpose::Implement => String::new(),
+        Purpose::Implement | Purpose::Report => String::new(),
+        Purpose::Address => "Your change has been reviewed. Do what the newest guidance above asks, and commit. Then, for each \
+             thread, put what you did, or why you did not, between a line `<reply to=\"ID\">` and a line `</reply>`."
+            .into(),
+        Purpose::Correct(judgements) if judgements.iter().all(|own| own.verdict.passes()) => introduced(
+            "Your last commit passed, with small findings. Mend those that are right, change nothing else, and commit.\n",
+            judgements.iter().map(failure).collect(),
+        ),
         Purpose::Correct(judgements) => introduced(
             "Your last commit failed a gate. Correct the cause and commit again.\n",
             judgements.iter().map(failure).collect(),
@@ -77,21 +99,14 @@ fn repair(purpose: &Purpose) -> String {
 }
 
 fn failure(judgement: &Judgement) -> String {
-    let Verdict::Fail(failure) = &judgement.verdict else {
+    let (Verdict::Fail(Failure { summary, findings, .. })
+    | Verdict::Advise(Advice { summary, findings })) = &judgement.verdict
+    else {
         return String::new();
     };
-    let finding = |Finding { file, line, message, .. }: &Finding| match (file, line) {
-        (Some(file), Some(line)) => format!("\n{file}:{line}: {message}\n"),
-        (Some(file), None) => format!("\n{file}: {message}\n"),
-        (None, _) => format!("\n{message}\n"),
-    };
-    let findings: String = failure.findings.iter().take(LISTED).map(finding).collect();
-    format!(
-        "Gate `{}`: {}\n{findings}{}",
-        judgement.gate,
-        failure.summary,
-        more(failure.findings.len())
-    )
+    let listed: String =
+        findings.iter().take(LISTED).map(|own| format!("\n{}\n", own.in_words())).collect();
+    format!("Gate `{}`: {summary}\n{listed}{}", judgement.gate, more(findings.len()))
 }
 
 fn bullets(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {

@@ -1,16 +1,12 @@
 //! The command guard: reads a line as the shell would, and judges each command that could run.
 
-mod git;
-mod options;
-mod place;
 mod rules;
-mod shell;
 
+use towpath_commands::shell::{Reading, shown};
 use towpath_sdk::Result;
 use towpath_sdk::guard::{Call, Denial, Guard, Judgement, Step};
 
 use crate::rules::Rules;
-use crate::shell::{Reading, shown};
 
 struct CommandGuard;
 

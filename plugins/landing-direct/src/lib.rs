@@ -1,7 +1,9 @@
 //! Lands changes one at a time, oldest first.
 
 use towpath_sdk::gate::Finding;
-use towpath_sdk::landing::{CandidateState, HandBack, Landing, Merge, Setback, Situation, Step};
+use towpath_sdk::landing::{
+    CandidateState, Change, HandBack, Landing, Merge, Publish, Setback, Situation, Step,
+};
 use towpath_sdk::pulls::Rules;
 use towpath_sdk::{Error, Result};
 
@@ -19,6 +21,10 @@ impl Landing for Direct {
             _ => return Ok(Vec::new()),
         };
         Ok(vec![Finding::error(flaw)])
+    }
+
+    fn draft(_change: Change) -> Option<Publish> {
+        None
     }
 
     fn next(situation: Situation) -> Result<Step> {

@@ -1,12 +1,13 @@
 //! Lands each change through a pull request. It knows no forge.
 
 mod policy;
+mod reviews;
 mod steps;
 mod words;
 
 use serde_json::json;
 use towpath_sdk::gate::{Finding, Severity};
-use towpath_sdk::landing::{Landing, Situation, Step};
+use towpath_sdk::landing::{Change, Landing, Publish, Situation, Step};
 use towpath_sdk::pulls::Rules;
 use towpath_sdk::setup::{Edit, Proposal, Question, Setup, Survey};
 use towpath_sdk::{Error, Result, settings};
@@ -22,6 +23,10 @@ impl Landing for PullRequests {
     fn foresee(rules: Option<Rules>, signs: bool) -> Result<Vec<Finding>> {
         let Some(rules) = rules else { return Ok(vec![Finding::error(NO_FORGE)]) };
         Ok(Policy::configured()?.foresee(&rules, signs))
+    }
+
+    fn draft(change: Change) -> Option<Publish> {
+        Some(words::pull_request(&change, "has passed its checks, and is in review"))
     }
 
     fn next(situation: Situation) -> Result<Step> {

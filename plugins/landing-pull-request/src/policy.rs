@@ -1,11 +1,17 @@
 //! What the user has chosen, and whether the forge will have it.
 
+use towpath_reviews::ReviewGate;
 use towpath_sdk::gate::{Finding, Severity};
 use towpath_sdk::pulls::{MergeMethod, Rules};
 use towpath_sdk::{Result, settings};
 
+use crate::reviews::Bot;
+
 pub struct Policy {
     pub is_by_person: bool,
+    pub is_after_approval: bool,
+    pub review_gate: ReviewGate,
+    pub bot: Option<Bot>,
     method: Option<MergeMethod>,
     pub is_without_ci: bool,
     pub timeout_s: u64,
@@ -20,8 +26,12 @@ impl Policy {
             "rebase" => Some(MergeMethod::Rebase),
             _ => None,
         };
+        let by: String = settings::get(crate::MERGED_BY)?;
         Ok(Self {
-            is_by_person: settings::get::<String>(crate::MERGED_BY)? == "person",
+            is_by_person: by == "person",
+            is_after_approval: by == "approval",
+            review_gate: ReviewGate::configured()?,
+            bot: Bot::configured()?,
             method,
             is_without_ci: settings::get("dev.afk.merge.without_ci")?,
             timeout_s: settings::get("dev.afk.merge.ci_timeout_s")?,

@@ -1,16 +1,19 @@
 //! The next step for one change.
 
 use towpath_sdk::landing::{
-    CandidateState, Change, ForgeMerge, HandBack, Merge, Publication, Setback, Step, Wait,
+    CandidateState, Change, Consent, ForgeMerge, HandBack, Merge, Publication, Setback, Step, Wait,
 };
-use towpath_sdk::pulls::{Check, CheckState, Review, Rules};
+use towpath_sdk::pulls::{Check, CheckState, Gesture, Review, Rules};
 use wildmatch::WildMatch;
 
 use crate::policy::Policy;
+use crate::reviews::{Progress, Stances};
 use crate::words;
 
 /// RedSkills' label for an issue that a person merges.
 const MANUAL: &str = "landing:manual";
+/// And for a pull request that `review_gate` holds.
+const FOR_REVIEW: &str = "ready-for-review";
 /// A forge may refuse for a while after the last check has passed.
 const MAX_REFUSALS: usize = 4;
 const QUEUE_PATIENCE: u64 = 4;
@@ -21,6 +24,7 @@ struct Open<'a> {
     signs: bool,
     change: &'a Change,
     publication: &'a Publication,
+    stances: Stances,
 }
 
 pub fn next(
@@ -33,9 +37,10 @@ pub fn next(
     match &change.publication {
         _ if change.merged => Step::Landed(change.issue.clone()),
         Some(publication) if publication.current => {
-            Open { policy, rules, signs, change, publication }.next(candidate)
+            let stances = Stances::of(&publication.pull, policy.bot.as_ref());
+            Open { policy, rules, signs, change, publication, stances }.next(candidate)
         }
-        _ => Step::Publish(words::pull_request(change)),
+        _ => Step::Publish(words::pull_request(change, "passed the gates")),
     }
 }
 
@@ -50,7 +55,7 @@ impl Open<'_> {
         if !failed.is_empty() && (awaited.is_none() || pull.queued || self.is_overdue(1)) {
             return self.hand_back(Setback::FailedChecks(failed.into_iter().cloned().collect()));
         }
-        if pull.review == Review::ChangesRequested && self.publication.handed_over {
+        if self.has_objection() && self.publication.handed_over {
             return Step::TakeBack(self.change.issue.clone());
         }
         if pull.queued {
@@ -67,6 +72,9 @@ impl Open<'_> {
                 return self.hand_back(Setback::Ejected(last.clone()));
             }
             _ => {}
+        }
+        if let Some(step) = self.ask_for_reviews() {
+            return step;
         }
         let person = self.awaited_person();
         let is_held_up = awaited.is_some() || person.is_some();
@@ -96,6 +104,42 @@ impl Open<'_> {
                 Some(CandidateState::Refused(words)) => self.hand_back(Setback::Refused(words)),
             },
         }
+    }
+
+    fn ask_for_reviews(&self) -> Option<Step> {
+        let label = Gesture::Label(FOR_REVIEW.into());
+        if self.policy.review_gate.holds(&self.change.tiers)
+            && !self.publication.gestures.iter().any(|made| made.gesture == label)
+        {
+            return Some(Step::Act(label));
+        }
+        let bot = self.policy.bot.as_ref().filter(|_| !self.is_released())?;
+        match bot.progress(self.publication) {
+            Progress::Unasked(request) => Some(Step::Act(request)),
+            Progress::Awaited => Some(self.wait(&format!("a review by {}", bot.login), false)),
+            Progress::Overdue(waited) => Some(self.stuck(&format!(
+                "has waited {waited} s for a review by {}, which `afk.trust-gate.allowlist` must list",
+                bot.login
+            ))),
+            Progress::Answered => None,
+        }
+    }
+
+    /// Whether a person has said `/merge` of this commit. Its checks, and the forge's rules, still hold.
+    fn is_released(&self) -> bool {
+        self.change.consent == Some(Consent::Merge)
+    }
+
+    fn lacks_approval(&self) -> bool {
+        let is_wanted =
+            self.policy.is_after_approval || self.policy.review_gate.holds(&self.change.tiers);
+        is_wanted && self.change.consent.is_none() && self.stances.peoples_approvals == 0
+    }
+
+    fn has_objection(&self) -> bool {
+        !self.is_released()
+            && (self.publication.pull.review == Review::ChangesRequested
+                || self.stances.has_objection)
     }
 
     fn checks(&self, state: CheckState) -> Vec<&Check> {
@@ -135,12 +179,17 @@ impl Open<'_> {
 
     fn awaited_person(&self) -> Option<&'static str> {
         let pull = &self.publication.pull;
+        // A forge may count the approval of an earlier commit.
+        let lacks_reviews = self.stances.approvals < self.rules.required_reviews;
         match pull.review {
             _ if pull.draft => Some("a person to mark it ready"),
-            Review::ChangesRequested => Some("a reviewer who asked for changes"),
-            _ if self.is_by_person() => Some("a person to merge it"),
+            _ if self.has_objection() => Some("a reviewer who asked for changes"),
+            _ if self.is_by_person() && !self.is_released() => Some("a person to merge it"),
+            _ if self.stances.has_stale_approval && (lacks_reviews || self.lacks_approval()) => {
+                Some("a review of its last commit")
+            }
             Review::Awaited => Some("a review"),
-            Review::Satisfied => None,
+            _ => (lacks_reviews || self.lacks_approval()).then_some("a review"),
         }
     }
 
@@ -153,7 +202,9 @@ impl Open<'_> {
             && (rules.has_queue || (rules.requires_up_to_date && !pull.must_update))
             && !self.is_by_person()
             && !pull.draft
-            && pull.review != Review::ChangesRequested
+            && !self.has_objection()
+            && !self.lacks_approval()
+            && !self.stances.has_stale_approval
             && self.publication.refusals.is_empty()
             && !pull.checks.is_empty()
             && pull

@@ -7,7 +7,8 @@ pub fn title(change: &Change) -> String {
     format!("merge: #{} {}", change.issue, change.title)
 }
 
-pub fn pull_request(change: &Change) -> Publish {
+/// `standing` says how far its commit has got.
+pub fn pull_request(change: &Change, standing: &str) -> Publish {
     let account: Vec<String> =
         change.account.trim().lines().map(|line| format!("> {line}")).collect();
     let body = match account.as_slice() {
@@ -16,7 +17,7 @@ pub fn pull_request(change: &Change) -> Publish {
     };
     let rows: String = change.evidence.iter().map(row).collect();
     let evidence = format!(
-        "Commit {} passed the gates.\n\n| Gate | Verdict | Evidence |\n|---|---|---|\n{rows}",
+        "Commit {} {standing}.\n\n| Gate | Verdict | Evidence |\n|---|---|---|\n{rows}",
         change.head
     );
     Publish { issue: change.issue.clone(), title: title(change), body, evidence }
@@ -25,6 +26,7 @@ pub fn pull_request(change: &Change) -> Publish {
 fn row(Judgement { gate, verdict, .. }: &Judgement) -> String {
     let (word, what) = match verdict {
         Verdict::Pass(what) => ("passed", what),
+        Verdict::Advise(advice) => ("passed", &advice.summary),
         Verdict::Skip(why) => ("skipped", why),
         Verdict::Hold(why) => ("held", why),
         Verdict::CannotRun(why) => ("could not run", why),

@@ -7,7 +7,7 @@ use towpath_sdk::lifecycle::{Moment, RoundEnding, Step, Tally};
 use towpath_sdk::rounds::{Outcome, Recovery};
 
 /// Each variable that follows `RED_AFK_`, and the field that it holds.
-const VARIABLES: [(&str, &str); 20] = [
+const VARIABLES: [(&str, &str); 22] = [
     ("ISSUE", "/issue/id"),
     ("WORKSPACE", "/workspace"),
     ("RUNNER", "/runner"),
@@ -23,6 +23,8 @@ const VARIABLES: [(&str, &str); 20] = [
     ("RECOVERY_DECISION", "/decision"),
     ("RECOVERY_REASON", "/reason"),
     ("BLOCKED_LABEL", "/blocked_label"),
+    ("NEED", "/need/reason"),
+    ("TITLE", "/issue/title"),
     ("RECONCILE_OUTCOME", "/outcome"),
     ("VITAL_SECONDS", "/vitals/seconds"),
     ("VITAL_INPUT_TOKENS", "/vitals/input_tokens"),
@@ -96,6 +98,14 @@ fn hook_and_fields(moment: &Moment) -> (&'static str, Value) {
                 .and_then(|own| own.issue.blocker.as_ref())
                 .map(|blocker| format!("blocked:{}", blocker.kind));
             ("on_blocked", json!({ "blocked_label": label, "reason": reason }))
+        }
+        Step::PersonNeeded(reason) => {
+            let blocker = subject.and_then(|own| own.issue.blocker.as_ref());
+            let (kind, choices) = blocker.map(|own| (&own.kind, &own.choices)).unzip();
+            (
+                "on_person_needed",
+                json!({ "need": { "kind": kind, "reason": reason, "choices": choices } }),
+            )
         }
         Step::Reconciled(state) => {
             let outcome =

@@ -10,7 +10,7 @@ use towpath_sdk::{Error, ErrorKind, Result, log, settings};
 
 use crate::context::{Context, variables};
 
-const HOOKS: [(&str, Point); 19] = [
+const HOOKS: [(&str, Point); 20] = [
     ("pre_session", Point::PreRun),
     ("pre_pick", Point::PrePick),
     ("post_pick", Point::PostPick),
@@ -25,6 +25,7 @@ const HOOKS: [(&str, Point); 19] = [
     ("post_merge", Point::PostMerge),
     ("on_recovery_decision", Point::Recovering),
     ("on_blocked", Point::Parked),
+    ("on_person_needed", Point::PersonNeeded),
     ("on_reconcile", Point::Reconciled),
     ("on_heartbeat", Point::Heartbeat),
     ("on_idle", Point::Idle),

@@ -20,6 +20,8 @@ pub struct FrontMatter {
     pub title: Option<String>,
     pub labels: Vec<String>,
     pub deps: Vec<String>,
+    /// Shown as a `kind:` label.
+    pub kind: Option<String>,
     /// The ticket's lines, from 0, that `labels` takes up.
     pub label_lines: Option<Range<usize>>,
     /// How far the keys are indented.
@@ -52,7 +54,7 @@ impl FrontMatter {
                 return Err(flaw("write the front matter as `key: value` lines".into()));
             }
             matter.indent = line.len() - line.trim_start().len();
-            if !["title", "labels", "deps"].contains(&key) {
+            if !["title", "labels", "deps", "kind"].contains(&key) {
                 continue;
             }
             if seen.contains(&entry.key) {
@@ -69,6 +71,7 @@ impl FrontMatter {
             }
             match key {
                 "title" => matter.title = entry.values.first().cloned(),
+                "kind" => matter.kind = entry.words().next().map(str::to_lowercase),
                 "deps" => matter.deps = entry.words().map(|id| ticket_id(id).to_owned()).collect(),
                 _ => {
                     matter.labels = entry.words().map(str::to_owned).collect();

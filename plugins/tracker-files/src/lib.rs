@@ -101,6 +101,11 @@ impl Tracker for Files {
         }
     }
 
+    /// Every comment on a ticket is towpath's own.
+    fn acknowledge(_id: String, _comment: String) -> Result<()> {
+        Ok(())
+    }
+
     fn close(id: String, _is_closed: bool) -> Result<()> {
         TicketId::parse(&id)?.close()
     }

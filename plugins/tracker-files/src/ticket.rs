@@ -128,12 +128,19 @@ impl Ticket {
             id: id.to_string(),
             title: self.title.clone(),
             state,
-            labels: self.matter.labels.clone(),
+            labels: self
+                .matter
+                .labels
+                .iter()
+                .cloned()
+                .chain(self.matter.kind.iter().map(|kind| format!("kind:{kind}")))
+                .collect(),
             dependencies: self.matter.deps.clone(),
             blocker: self.blocker(),
             presumed_ready: true,
             withheld: None,
             pending: None,
+            activity: None,
         }
     }
 
@@ -142,7 +149,9 @@ impl Ticket {
         Issue {
             summary: self.summary(id, state),
             body: self.text(self.body.iter().copied()),
-            comments: comments.map(|body| Comment { author: None, body }).collect(),
+            comments: comments
+                .map(|body| Comment { id: String::new(), at: 0, author: None, body })
+                .collect(),
         }
     }
 

@@ -1,16 +1,14 @@
 //! Gitea's pull requests.
 
-use std::collections::HashMap;
-
 use serde::Deserialize;
 use serde_json::{Value, json};
 use towpath_sdk::Result;
 use towpath_sdk::forge::{Forge, Found, MergeAnswer, MergeRequest, MergeRoute, Proposal};
-use towpath_sdk::pulls::{Check, PullRequest, PullState, Review, Rules};
-use towpath_trackers::model::User;
+use towpath_sdk::pulls::{Check, Gesture, PullRequest, PullState, Rules};
 use towpath_trackers::pulls::{self, log_excerpt, status_state};
-use towpath_trackers::{Api, outbound};
+use towpath_trackers::{Api, outbound, remarks};
 
+use crate::reviews::{self, Verdict};
 use crate::{Gitea, rules};
 
 type Pull = towpath_trackers::model::Pull<Head, Extra>;
@@ -41,14 +39,6 @@ struct Status {
     target_url: String,
 }
 
-#[derive(Deserialize)]
-struct Verdict {
-    user: Option<User>,
-    state: String,
-    official: bool,
-    dismissed: bool,
-}
-
 impl Forge for Gitea {
     fn rules_of(trunk: String) -> Result<Rules> {
         rules::of(&trunk)
@@ -71,7 +61,10 @@ impl Forge for Gitea {
     }
 
     fn open(proposal: Proposal) -> Result<u64> {
-        pulls::open::<Self>(&proposal)
+        pulls::open::<Self>(&proposal, |request| {
+            request["title"] =
+                outbound::title(&format!("{}{}", reviews::DRAFT, proposal.title)).into()
+        })
     }
 
     fn show_evidence(number: u64, _head: String, text: String) -> Result<()> {
@@ -82,12 +75,22 @@ impl Forge for Gitea {
         let answer = Self::call("GET", &format!("/pulls/{number}"), None)?;
         let pull: Pull = answer.json()?;
         let mut seen = pull.bare(&pull.head.sha, answer.now);
+        let verdicts = Verdict::all(number)?;
         if seen.state == PullState::Open {
             seen.must_update = rules.requires_up_to_date && pull.extra.merge_base != pull.base.sha;
             seen.checks = checks(&seen.head)?;
-            seen.review = review(number, rules.required_reviews)?;
+            seen.review = reviews::standing(&verdicts, rules.required_reviews);
         }
+        seen.remarks = reviews::remarks(number, verdicts)?;
         Ok(seen)
+    }
+
+    fn act(number: u64, key: String, gesture: Gesture) -> Result<()> {
+        remarks::act::<Self>(number, &key, gesture)
+    }
+
+    fn head_ref(number: u64) -> Result<String> {
+        Ok(format!("refs/pull/{number}/head"))
     }
 
     /// Only a status from Gitea's own Actions has a log, which its link leads to.
@@ -162,23 +165,4 @@ pub fn checks(commit: &str) -> Result<Vec<Check>> {
         }));
     }
     Ok(checks)
-}
-
-fn review(number: u64, required: u32) -> Result<Review> {
-    let all: Vec<Verdict> = Gitea::all(&format!("/pulls/{number}/reviews"))?;
-    let counted = all.into_iter().filter(|verdict| {
-        verdict.official
-            && !verdict.dismissed
-            && ["APPROVED", "REQUEST_CHANGES"].contains(&verdict.state.as_str())
-    });
-    let latest: HashMap<String, bool> = counted
-        .map(|verdict| (verdict.user.unwrap_or_default().login, verdict.state == "APPROVED"))
-        .collect();
-    Ok(if latest.values().any(|approves| !approves) {
-        Review::ChangesRequested
-    } else if latest.len() < required as usize {
-        Review::Awaited
-    } else {
-        Review::Satisfied
-    })
 }

@@ -4,6 +4,7 @@
 
 mod api;
 mod forge;
+mod reviews;
 mod rules;
 mod setup;
 

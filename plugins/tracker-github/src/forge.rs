@@ -7,20 +7,24 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use towpath_sdk::forge::{Forge, Found, MergeAnswer, MergeRequest, MergeRoute, Proposal};
-use towpath_sdk::pulls::{Check, CheckState, Ejection, PullRequest, PullState, Review, Rules};
+use towpath_sdk::pulls::{
+    Check, CheckState, Ejection, Gesture, PullRequest, PullState, Review, Rules,
+};
 use towpath_sdk::{Error, ErrorKind, Result};
 use towpath_trackers::api::{encoded, optional};
 use towpath_trackers::model::Branch;
-use towpath_trackers::{Api, outbound, pulls};
+use towpath_trackers::{Api, outbound, pulls, remarks};
 
 use crate::api::{graphql, owner, query};
-use crate::{GitHub, checks, rules};
+use crate::{GitHub, checks, reviews, rules};
 
-type Pull = towpath_trackers::model::Pull<Branch, Extra>;
+pub type Pull = towpath_trackers::model::Pull<Branch, Extra>;
 
 #[derive(Deserialize)]
-struct Extra {
-    node_id: String,
+pub struct Extra {
+    pub node_id: String,
+    #[serde(default)]
+    pub review_comments: u64,
     mergeable_state: Option<String>,
     auto_merge: Option<IgnoredAny>,
 }
@@ -53,7 +57,7 @@ impl Forge for GitHub {
     }
 
     fn open(proposal: Proposal) -> Result<u64> {
-        pulls::open::<Self>(&proposal)
+        pulls::open::<Self>(&proposal, |request| request["draft"] = true.into())
     }
 
     fn show_evidence(number: u64, _head: String, text: String) -> Result<()> {
@@ -65,6 +69,14 @@ impl Forge for GitHub {
         let pull: Pull = answer.json()?;
         let mut seen = pull.bare(&pull.head.sha, answer.now);
         if seen.state != PullState::Open {
+            // Under a queue its reviews have not been fetched, and few pull requests have a word in them.
+            let is_worth_it = !rules.has_queue || pull.extra.review_comments > 0;
+            let reviews = if is_worth_it {
+                Self::all(&format!("/pulls/{number}/reviews"))?
+            } else {
+                Vec::new()
+            };
+            seen.remarks = reviews::remarks(&pull, &reviews)?;
             return Ok(seen);
         }
         let merge_state = pull.extra.mergeable_state.as_deref();
@@ -93,7 +105,16 @@ impl Forge for GitHub {
         if has_objection(&reviews) {
             seen.review = Review::ChangesRequested;
         }
+        seen.remarks = reviews::remarks(&pull, &reviews)?;
         Ok(seen)
+    }
+
+    fn act(number: u64, key: String, gesture: Gesture) -> Result<()> {
+        remarks::act::<Self>(number, &key, gesture)
+    }
+
+    fn head_ref(number: u64) -> Result<String> {
+        Ok(format!("refs/pull/{number}/head"))
     }
 
     fn log_of(check: Check) -> Result<String> {
@@ -158,7 +179,7 @@ impl Forge for GitHub {
     }
 }
 
-fn pull(number: u64) -> Result<Pull> {
+pub fn pull(number: u64) -> Result<Pull> {
     GitHub::get(&format!("/pulls/{number}"))
 }
 

@@ -3,6 +3,7 @@
 mod api;
 mod checks;
 mod forge;
+mod reviews;
 mod rules;
 
 struct GitHub;

@@ -21,6 +21,10 @@ pub fn parse(block: &str) -> Option<Blocker> {
         kind: field("kind"),
         summary: field("summary"),
         next: field("next"),
+        choices: (1..)
+            .map(|number| field(&format!("choice-{number}")))
+            .take_while(|choice| !choice.is_empty())
+            .collect(),
     })
 }
 
@@ -28,8 +32,12 @@ pub fn parse(block: &str) -> Option<Blocker> {
 pub fn compose(blocker: &Blocker, inert: impl Fn(&str) -> String) -> String {
     let [kind, summary, next] =
         [&blocker.kind, &blocker.summary, &blocker.next].map(|field| inert(&one_line(field)));
+    let choices = blocker.choices.iter().zip(1..);
+    let choices: String = choices
+        .map(|(choice, number)| format!("choice-{number}: {}\n", inert(&one_line(choice))))
+        .collect();
     format!(
-        "{HEADING}\n\n{START}\nstatus: blocked\nkind: {kind}\nsummary: {summary}\nnext: {next}\n{END}"
+        "{HEADING}\n\n{START}\nstatus: blocked\nkind: {kind}\nsummary: {summary}\n{choices}next: {next}\n{END}"
     )
 }
 

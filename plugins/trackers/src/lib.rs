@@ -10,6 +10,7 @@ pub mod model;
 pub mod outbound;
 mod people;
 pub mod pulls;
+pub mod remarks;
 mod thread;
 mod trust;
 mod visible;

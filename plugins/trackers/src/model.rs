@@ -42,6 +42,9 @@ pub struct Issue<Extra> {
     pub user: Option<User>,
     pub labels: Vec<Label>,
     pub updated_at: Timestamp,
+    /// How many it has.
+    #[serde(default)]
+    pub comments: u64,
     pub pull_request: Option<IgnoredAny>,
     #[serde(flatten)]
     pub extra: Extra,
@@ -113,6 +116,7 @@ pub struct Comment {
     pub id: u64,
     pub user: Option<User>,
     pub body: Option<String>,
+    pub created_at: Timestamp,
 }
 
 #[derive(Deserialize)]
@@ -137,6 +141,9 @@ pub struct Pull<Head, Extra> {
     pub merge_commit_sha: Option<String>,
     #[serde(default)]
     pub draft: bool,
+    /// How many its conversation has.
+    #[serde(default)]
+    pub comments: u64,
     pub head: Head,
     pub base: Branch,
     #[serde(flatten)]

@@ -1,6 +1,6 @@
 //! What both forges do alike with pull requests.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use towpath_sdk::Result;
 use towpath_sdk::forge::{Forge, Found, Proposal};
 use towpath_sdk::pulls::{CheckState, PullRequest, PullState, Review};
@@ -10,7 +10,7 @@ use crate::people::may_write_markers;
 use crate::visible::printable;
 use crate::{Api, outbound};
 
-const EVIDENCE: &str = "<!-- towpath:evidence v1 -->";
+pub(crate) const EVIDENCE: &str = "<!-- towpath:evidence v1 -->";
 const LOG_LINES: usize = 150;
 const LOG_CHARS: usize = 12_000;
 
@@ -42,6 +42,7 @@ impl<Head, Extra> Pull<Head, Extra> {
             must_update: false,
             queued: false,
             ejections: Vec::new(),
+            remarks: Vec::new(),
             seen_at: now.as_second().unsigned_abs(),
         }
     }
@@ -52,15 +53,18 @@ pub fn foremost(found: impl Iterator<Item = Found>) -> Option<Found> {
     found.max_by_key(|found| (found.state == PullState::Open, found.number))
 }
 
-/// An existing one is looked for only if the forge says that there is one.
-pub fn open<A: Api + Forge>(proposal: &Proposal) -> Result<u64> {
+/// An existing one is looked for only if the forge says that there is one. `as_draft` makes a request into a draft's.
+pub fn open<A: Api + Forge>(proposal: &Proposal, as_draft: impl FnOnce(&mut Value)) -> Result<u64> {
     let closes = proposal.closes.as_ref().map(|id| format!("Closes #{id}\n\n")).unwrap_or_default();
-    let body = json!({
+    let mut body = json!({
         "title": outbound::title(&proposal.title),
         "body": closes + &outbound::markdown(&proposal.body),
         "head": proposal.branch,
         "base": proposal.base,
     });
+    if proposal.is_draft {
+        as_draft(&mut body);
+    }
     let answer = A::send("POST", "/pulls", Some(&body))?;
     if matches!(answer.status, 409 | 422)
         && let Some(found) = A::find(proposal.branch.clone(), proposal.base.clone())?
@@ -79,7 +83,7 @@ fn evidence(text: &str) -> String {
 
 pub fn show_evidence<A: Api>(number: u64, text: &str) -> Result<()> {
     let (path, body) = (format!("/issues/{number}/comments"), evidence(text));
-    for Comment { id, user, body: old } in A::all(&path)? {
+    for Comment { id, user, body: old, .. } in A::all(&path)? {
         let old = old.unwrap_or_default();
         if old.starts_with(EVIDENCE) && may_write_markers::<A>(&user.unwrap_or_default().login)? {
             if old.trim_end() != body.trim_end() {

@@ -13,7 +13,7 @@ use crate::visible::visible;
 use crate::{Api, blocker, marker, trust};
 
 /// Starts each comment of ours that has a key.
-const NOTE: &str = "<!-- towpath:comment v1 key=";
+pub const NOTE: &str = "<!-- towpath:comment v1 key=";
 
 pub struct Thread<A: Api> {
     pub issue: Issue<A::Extra>,
@@ -98,7 +98,8 @@ impl<A: Api> Thread<A> {
             if counts(&event.actor)? {
                 let words = trust::command(body).map_or(body, |command| command.rest);
                 let author = (!is_note).then(|| event.actor.clone());
-                comments.push(Comment { author, body: visible(words) });
+                let (id, at) = (event.id.to_string(), event.created_at.as_second().unsigned_abs());
+                comments.push(Comment { id, at, author, body: visible(words) });
             }
         }
         comments.retain(|comment| !comment.body.is_empty());

@@ -1,13 +1,14 @@
 //! What follows each event in an issue's life.
 
+mod asking;
+mod follow_ups;
+mod gating;
 mod landing;
+mod people;
 
-use towpath_sdk::gate::{Failure, Finding, Judgement, Verdict};
 use towpath_sdk::issues::{Amendment, Blocker, BlockerChange, Issue};
 use towpath_sdk::rounds::{Assignment, Outcome, Purpose, Recovery};
-use towpath_sdk::workflow::{
-    Action, Decision, Ending, Event, GateReport, Release, RoundReport, Turn,
-};
+use towpath_sdk::workflow::{Action, Decision, Ending, Event, Release, RoundReport, Turn};
 use towpath_sdk::{Error, Result};
 
 use crate::labels::{self, BLOCKED, HUMAN, READY, RUNNING};
@@ -28,6 +29,13 @@ pub struct Caps {
     pub merge: u32,
     pub policy: u32,
     pub validation_infra: u32,
+    /// Correction rounds that only a review can buy.
+    pub reviews: u32,
+    /// The outside bot's account, and the rounds that it can buy.
+    pub bot: String,
+    pub bot_reviews: u32,
+    /// Whether a routine question goes without a person.
+    pub is_provisional: bool,
 }
 
 /// Why an attempt cannot go on.
@@ -61,8 +69,13 @@ struct Attempt<'a> {
 }
 
 pub fn decide(turn: Turn, caps: &Caps) -> Result<Decision> {
-    let Turn { issue, trunk, work, state, event, overruled } = turn;
+    let Turn { issue, trunk, work, state, event, mut heard, overruled } = turn;
+    if state.is_empty() {
+        // All that came before is history, which the prompt holds, and no order.
+        heard.drain(..heard.len().saturating_sub(usize::from(event == Event::Addressed)));
+    }
     let mut attempt = Attempt { issue, trunk, work, state: State::load(&state)?, caps, overruled };
+    let hearing = attempt.hear(heard, &event);
     let actions = match event {
         Event::Claimed => attempt.claimed(),
         Event::RoundEnded(report) => attempt.round_ended(report),
@@ -95,7 +108,11 @@ pub fn decide(turn: Turn, caps: &Caps) -> Result<Decision> {
             vec![attempt.reopen(format!("Commit {commit} was approved."))]
         }
         Event::Requeued(guidance) => attempt.requeued(guidance),
+        Event::Answered(answer) => attempt.answered(&answer),
+        Event::Interjected => attempt.begin(Stage::Land),
+        Event::Addressed => Vec::new(),
     };
+    let actions = attempt.obey(hearing, actions);
     Ok(Decision { state: attempt.state.store(), actions })
 }
 
@@ -126,11 +143,13 @@ impl Attempt<'_> {
             self.state.escalation = Escalation::Spent;
         }
         let (cap, stop) = match report.ending {
-            Ending::Finished(Outcome::Done(ref account)) => return self.done(account, &report),
+            Ending::Finished(Outcome::Done(ref account)) => {
+                self.take_as_read(account);
+                return [self.hand_off(account), self.done(account, &report)].concat();
+            }
             Ending::Finished(Outcome::Blocked(reason)) => {
-                let why = if reason.trim().is_empty() { "it gave no reason" } else { &reason };
-                let summary = format!("the agent is blocked: {}", gist(why));
-                (1, Stop::new("spec", summary, "answer it in the issue").with(quoted(&reason)))
+                let handed_off = self.hand_off(&reason);
+                return [handed_off, self.blocked(&reason)].concat();
             }
             Ending::Finished(Outcome::Silent(words)) => {
                 let summary = "the agent ended without saying DONE or BLOCKED".into();
@@ -189,6 +208,9 @@ impl Attempt<'_> {
     }
 
     fn done(&mut self, account: &str, report: &RoundReport) -> Vec<Action> {
+        if matches!(self.state.stage, Stage::Round(Purpose::Report)) {
+            return self.reported(account);
+        }
         self.state.account = account.to_owned();
         self.state.previous_failure = None;
         self.state.leftovers = [report.modified.as_slice(), &report.untracked].concat();
@@ -210,93 +232,6 @@ impl Attempt<'_> {
         self.park(Stop::new("no-change", summary, remedy).with(quoted(account)))
     }
 
-    fn gated(&mut self, report: GateReport) -> Vec<Action> {
-        let mut holds = Vec::new();
-        for judgement in &report.judgements {
-            match &judgement.verdict {
-                Verdict::Pass(_) | Verdict::Skip(_) => {}
-                Verdict::Hold(why) => holds.push(why.as_str()),
-                Verdict::CannotRun(why) => return self.cannot_run(judgement, why),
-                Verdict::Fail(failure) if judgement.judges_tree && failure.signature.is_some() => {
-                    return self.begin(Stage::GateBase(judgement.clone()));
-                }
-                Verdict::Fail(_) => return self.correct(judgement.clone()),
-            }
-        }
-        if !holds.is_empty() {
-            return self.hold(&holds.join("; "), &report);
-        }
-        self.state.evidence = report.judgements;
-        self.begin(Stage::Land)
-    }
-
-    fn cannot_run(&mut self, judgement: &Judgement, why: &str) -> Vec<Action> {
-        if self.state.count("validation-infra") < self.caps.validation_infra {
-            return self.begin(Stage::Gate);
-        }
-        // The change itself may call a tool that does not exist.
-        if judgement.judges_tree {
-            return self.begin(Stage::GateBase(judgement.clone()));
-        }
-        self.park_unjudged(&judgement.gate, why)
-    }
-
-    fn park_unjudged(&mut self, gate: &str, why: &str) -> Vec<Action> {
-        self.state.stage = Stage::Gate;
-        let summary = format!("gate `{gate}` cannot run: {}", gist(why));
-        self.park(
-            Stop::new("validation-infra", summary, "mend the gate or its tools").with(quoted(why)),
-        )
-    }
-
-    fn base_gated(&mut self, report: &GateReport) -> Result<Vec<Action>> {
-        let Stage::GateBase(failed) = self.state.stage.clone() else {
-            return Err(Error::invalid("the base was gated unasked"));
-        };
-        let on_base = report.judgements.first().map(|judgement| &judgement.verdict);
-        match (&failed.verdict, on_base) {
-            (Verdict::Fail(ours), Some(Verdict::Fail(theirs)))
-                if ours.signature == theirs.signature =>
-            {
-                self.state.stage = Stage::Gate;
-                let summary = format!(
-                    "gate `{}` fails the same way on the untouched base: {}",
-                    failed.gate,
-                    gist(&ours.summary)
-                );
-                let stop = Stop::new("validation", summary, "repair the trunk");
-                Ok(self.park(stop.with(notes::findings(&failed))))
-            }
-            (Verdict::CannotRun(why), Some(Verdict::Pass(_))) => {
-                let summary = "it runs on the base, and cannot run with this change".into();
-                let failure =
-                    Failure { summary, findings: vec![Finding::error(why)], signature: None };
-                Ok(self.correct(Judgement { verdict: Verdict::Fail(failure), ..failed }))
-            }
-            (Verdict::CannotRun(why), _) => Ok(self.park_unjudged(&failed.gate, why)),
-            _ => Ok(self.correct(failed)),
-        }
-    }
-
-    fn correct(&mut self, failed: Judgement) -> Vec<Action> {
-        self.state.note_failure(&failed);
-        let stage = Stage::Round(Purpose::Correct(vec![failed.clone()]));
-        if self.state.by_hand || self.state.count("validation") <= self.caps.corrections {
-            return self.begin(stage);
-        }
-        self.state.stage = stage;
-        let what = match &failed.verdict {
-            Verdict::Fail(failure) => gist(&failure.summary),
-            _ => String::new(),
-        };
-        let (gate, rounds) = (&failed.gate, self.caps.corrections);
-        let plural = if rounds == 1 { "" } else { "s" };
-        let summary =
-            format!("gate `{gate}` still fails after {rounds} correction round{plural}: {what}");
-        let stop = Stop::new("validation", summary, "add guidance to the issue");
-        self.park(stop.with(notes::findings(&failed)))
-    }
-
     fn updated(&mut self, conflicts: Vec<String>) -> Result<Vec<Action>> {
         let Stage::Update(then) = self.state.stage.clone() else {
             return Err(Error::invalid("the workspace was updated unasked"));
@@ -309,6 +244,14 @@ impl Attempt<'_> {
     }
 
     fn requeued(&mut self, guidance: Option<String>) -> Vec<Action> {
+        let note = format!("Requeued.{}", quoted(guidance.as_deref().unwrap_or_default()));
+        self.state.by_hand = false;
+        self.start_over(guidance);
+        vec![self.reopen(note)]
+    }
+
+    /// Gives it fresh caps and today's trunk.
+    fn start_over(&mut self, guidance: Option<String>) {
         let then = match std::mem::replace(&mut self.state.stage, Stage::Gate) {
             Stage::Update(then) => *then,
             stage => stage,
@@ -324,10 +267,8 @@ impl Attempt<'_> {
         };
         self.state.stage = Stage::Update(Box::new(then));
         self.state.forgive();
-        (self.state.watched, self.state.failed_commit, self.state.by_hand) = (None, None, false);
-        let note = format!("Requeued.{}", quoted(guidance.as_deref().unwrap_or_default()));
+        (self.state.watched, self.state.failed_commit) = (None, None);
         self.state.guidance.extend(guidance);
-        vec![self.reopen(note)]
     }
 
     fn retaken(&mut self) -> Vec<Action> {
@@ -373,6 +314,13 @@ impl Attempt<'_> {
                 Some("The issue was edited after the last round. Read it again.".into());
             stage = Stage::Round(Purpose::Implement);
         }
+        if let Stage::Round(purpose @ (Purpose::Implement | Purpose::Report)) = &mut stage {
+            *purpose = if labels::wants_a_report(&self.issue.summary) {
+                Purpose::Report
+            } else {
+                Purpose::Implement
+            };
+        }
         if let (Stage::Round(purpose), true) = (&stage, self.state.by_hand) {
             return self.return_to_maker(purpose);
         }
@@ -394,8 +342,10 @@ impl Attempt<'_> {
             return vec![amend, Action::Release(Release::Wait(reason))];
         }
         // A round that only tidies up does not take in an edit.
-        if matches!(stage, Stage::Round(Purpose::Implement | Purpose::Correct(_))) {
+        if matches!(&stage, Stage::Round(purpose) if !matches!(purpose, Purpose::Resolve(_) | Purpose::Commit(_)))
+        {
             self.state.text_read = Some(text);
+            self.state.unread.iter_mut().for_each(|unread| unread.is_shown = true);
         }
         vec![match stage {
             Stage::Round(purpose) => Action::Round(Assignment {
@@ -409,20 +359,6 @@ impl Attempt<'_> {
             Stage::Update(_) => Action::Update,
             Stage::Land => Action::Land,
         }]
-    }
-
-    fn hold(&mut self, why: &str, report: &GateReport) -> Vec<Action> {
-        let commit = &report.commit;
-        let blocker = Blocker {
-            kind: labels::APPROVAL.into(),
-            summary: format!("held for approval: {}", gist(why)),
-            next: format!(
-                "review `git log -p {:.12}..{commit:.12}`, then {}",
-                report.base,
-                notes::command("approve", &self.issue.summary.id)
-            ),
-        };
-        self.hand_over(blocker, &notes::evidence(&report.judgements), Release::Wait)
     }
 
     fn park(&mut self, stop: Stop) -> Vec<Action> {
@@ -447,7 +383,8 @@ impl Attempt<'_> {
             stop.remedy,
             notes::command(verb, &self.issue.summary.id)
         );
-        let blocker = Blocker { kind: stop.cause.into(), summary: stop.summary, next };
+        let blocker =
+            Blocker { kind: stop.cause.into(), summary: stop.summary, next, choices: Vec::new() };
         self.hand_over(blocker, &stop.detail, Release::Park)
     }
 

@@ -11,15 +11,31 @@ pub const REQUIRES: &str = "req:";
 
 /// An issue is in one of these at a time.
 pub const STATES: [&str; 7] =
-    [READY, RUNNING, HUMAN, "needs-triage", "needs-info", "wontfix", "quarantine"];
+    [READY, RUNNING, HUMAN, TRIAGE, "needs-info", "wontfix", "quarantine"];
 
 /// The blocker kind of a change that only needs a person's approval.
 pub const APPROVAL: &str = "approval";
+/// That of an agent's question with choices.
+pub const QUESTION: &str = "question";
+pub const REJECTED: &str = "rejected";
+
+pub const TRIAGE: &str = "needs-triage";
+pub const WORK: &str = "kind:work";
+pub const REQUEST: &str = "kind:request";
+pub const FEEDBACK: &str = "kind:feedback";
+
+/// Whether an issue asks for words, and not for a change.
+pub fn wants_a_report(issue: &Summary) -> bool {
+    ["type:scout", "lane:scout", REQUEST, FEEDBACK].iter().any(|label| issue.has_label(label))
+}
 
 /// Each cause that follows `blocked:`, and what it means.
-const CAUSES: [(&str, &str); 16] = [
+const CAUSES: [(&str, &str); 19] = [
     ("dependency", "Runs once the issues in its req: labels are closed"),
     (APPROVAL, "A gate holds its change for approval"),
+    (QUESTION, "The agent has asked a question"),
+    ("review", "Its reviewers still object"),
+    (REJECTED, "A person rejected its change"),
     ("spec", "The agent needs an answer"),
     ("no-change", "The agent changed nothing"),
     ("validation", "A gate fails"),
@@ -41,7 +57,11 @@ pub fn all() -> Vec<Label> {
         (READY, "An agent may take it"),
         (RUNNING, "An agent has it"),
         (HUMAN, "It waits for a person"),
-        ("needs-triage", "Nobody has looked at it yet"),
+        (TRIAGE, "Nobody has looked at it yet"),
+        ("type:scout", "An agent reports on it, and changes nothing"),
+        (WORK, "An agent makes a change for it, as for an issue of no kind"),
+        (REQUEST, "An agent answers it in a new issue"),
+        (FEEDBACK, "An answer or a critique, which may lead to more issues"),
         ("needs-info", "It waits for its author"),
         ("priority:urgent", "Runs before all others"),
         ("priority:high", "Runs early"),

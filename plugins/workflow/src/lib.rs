@@ -3,14 +3,18 @@
 mod attempt;
 mod labels;
 mod notes;
+mod question;
 mod queue;
 mod state;
+mod verb;
 
 use towpath_sdk::issues::Label;
+use towpath_sdk::pulls::Remark;
 use towpath_sdk::workflow::{Decision, Queue, Schedule, Turn, Workflow};
 use towpath_sdk::{Result, settings};
 
 use crate::attempt::Caps;
+use crate::verb::Verb;
 
 struct Afk;
 
@@ -32,6 +36,10 @@ impl Workflow for Afk {
         Ok(queue::plan(&queue, &for_people))
     }
 
+    fn interrupts(remark: Remark) -> bool {
+        matches!(Verb::of(&remark), Some((Verb::Stop | Verb::Reject, _)))
+    }
+
     fn decide(turn: Turn) -> Result<Decision> {
         let retry = |cause: &str| settings::get(&format!("dev.afk.retry.{cause}"));
         let caps = Caps {
@@ -42,6 +50,10 @@ impl Workflow for Afk {
             merge: retry("merge")?,
             policy: retry("policy")?,
             validation_infra: retry("validation_infra")?,
+            reviews: settings::get("dev.review.max_iterations")?,
+            bot: settings::get("dev.review.bot.login")?,
+            bot_reviews: settings::get("dev.review.bot.max_iterations")?,
+            is_provisional: settings::get("dev.afk.questions.provisional")?,
         };
         attempt::decide(turn, &caps)
     }

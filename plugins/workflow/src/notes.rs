@@ -1,6 +1,7 @@
 //! The words that the workflow leaves on an issue.
 
-use towpath_sdk::gate::{Judgement, Verdict};
+use towpath_sdk::gate::{Advice, Finding, Judgement, Verdict};
+use towpath_sdk::prose::fenced;
 
 const LISTED: usize = 8;
 const QUOTED_CHARS: usize = 4000;
@@ -30,15 +31,15 @@ pub fn quoted(text: &str) -> String {
     if text.is_empty() {
         return String::new();
     }
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("\n\n{fence}text\n{text}\n{fence}")
+    format!("\n\n{}", fenced(text))
 }
 
 /// One line for each gate.
 pub fn evidence(judgements: &[Judgement]) -> String {
     let line = |Judgement { gate, verdict, .. }: &Judgement| match verdict {
-        Verdict::Pass(what) => format!("\n- {gate}: passed ({})", gist(what)),
+        Verdict::Pass(what) | Verdict::Advise(Advice { summary: what, .. }) => {
+            format!("\n- {gate}: passed ({})", gist(what))
+        }
         Verdict::Skip(why) => format!("\n- {gate}: skipped ({})", gist(why)),
         Verdict::Hold(why) => format!("\n- {gate}: held ({})", gist(why)),
         Verdict::CannotRun(why) => format!("\n- {gate}: could not run ({})", gist(why)),
@@ -60,10 +61,7 @@ pub fn findings(judgement: &Judgement) -> String {
     let Verdict::Fail(failure) = &judgement.verdict else {
         return String::new();
     };
-    let messages = failure.findings.iter().map(|finding| match &finding.file {
-        Some(file) => format!("{file}: {}", finding.message),
-        None => finding.message.clone(),
-    });
+    let messages = failure.findings.iter().map(Finding::in_words);
     quoted(&messages.collect::<Vec<_>>().join("\n"))
 }
 

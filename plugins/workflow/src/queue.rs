@@ -10,12 +10,10 @@ use crate::labels::{self, BLOCKED, BLOCKED_DEPENDENCY, HUMAN, READY, REQUIRES, R
 use crate::notes::{command, some_of};
 
 /// Labels that keep an issue from an agent, whatever else it has.
-const HELD_BACK: [(&str, &str); 9] = [
+const HELD_BACK: [(&str, &str); 7] = [
     ("type:spec", "a spec is sliced into issues, never run"),
     ("needs-slicing", "needs slicing"),
     ("type:manager-map", "a map is never run"),
-    ("type:scout", "read-only scouting is not supported"),
-    ("lane:scout", "read-only scouting is not supported"),
     ("needs-triage", "needs triage"),
     ("needs-info", "needs information"),
     ("wontfix", "labelled wontfix"),
@@ -62,11 +60,35 @@ pub fn plan(queue: &Queue, for_people: &[String]) -> Schedule {
         if readiness == Readiness::Ready {
             ready.extend(rank(issue, &queue.selection).map(|rank| (rank, issue.id.clone())));
         }
-        schedule.standings.push(Standing { id: issue.id.clone(), readiness, reason });
+        let need =
+            need(issue).filter(|_| matches!(readiness, Readiness::Waiting | Readiness::Parked));
+        let requires = required(issue).map(str::to_owned).collect();
+        schedule.standings.push(Standing {
+            id: issue.id.clone(),
+            readiness,
+            reason,
+            need,
+            requires,
+        });
     }
     ready.sort_by_key(|(rank, _)| *rank);
     schedule.order = ready.into_iter().map(|(_, id)| id).collect();
     schedule
+}
+
+/// What a person must give an issue that waits, if anything.
+fn need(issue: &Summary) -> Option<String> {
+    if let Some(blocker) = &issue.blocker {
+        return Some(blocker.kind.clone()).filter(|kind| kind != labels::REJECTED);
+    }
+    let needs = [
+        ("review", issue.has_label(HUMAN) && issue.pending.is_some()),
+        ("triage", issue.has_label(labels::TRIAGE)),
+        ("information", issue.has_label("needs-info")),
+        ("trust", issue.has_label(READY) && issue.withheld.is_some()),
+        ("person", issue.has_label(HUMAN)),
+    ];
+    needs.into_iter().find(|(_, is_so)| *is_so).map(|(need, _)| need.into())
 }
 
 /// What keeps an issue from running, apart from other issues.
@@ -91,7 +113,7 @@ pub fn held_back(issue: &Summary) -> Option<&'static str> {
 /// What the issue's own labels and blocker say against running it.
 pub fn hindrance(issue: &Summary) -> Option<(Readiness, String)> {
     if let Some(blocker) = &issue.blocker {
-        let is_held = blocker.kind == labels::APPROVAL;
+        let is_held = [labels::APPROVAL, labels::QUESTION].contains(&blocker.kind.as_str());
         let readiness = if is_held { Readiness::Waiting } else { Readiness::Parked };
         return Some((readiness, format!("{}; next: {}", blocker.summary, blocker.next)));
     }

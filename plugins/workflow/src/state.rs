@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use towpath_sdk::gate::{Failure, Judgement, Verdict};
 use towpath_sdk::issues::Issue;
+use towpath_sdk::pulls::Remark;
 use towpath_sdk::rounds::Purpose;
 use towpath_sdk::{Error, Result};
 
@@ -30,6 +31,14 @@ pub enum Escalation {
     Unearned,
     Due,
     Spent,
+}
+
+/// What a person said, and no round has yet taken in.
+#[derive(Serialize, Deserialize)]
+pub struct Unread {
+    pub remark: Remark,
+    /// Whether it was in the prompt of the round in hand.
+    pub is_shown: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,6 +68,19 @@ pub struct State {
     pub failed_commit: Option<String>,
     /// Whether a person made the change, so that no agent is to touch it.
     pub by_hand: bool,
+    /// The commit that was last gated.
+    pub commit: String,
+    /// Whether it has had its one round for small findings.
+    pub is_polished: bool,
+    pub unread: Vec<Unread>,
+    /// Each thread that a round has taken in, with the agent's words, until the commit is published.
+    pub replies: Vec<(Remark, String)>,
+    /// Those who asked for changes, and are then to be asked again.
+    pub reviewers: Vec<String>,
+    /// The titles of the issues that the agent has handed off.
+    pub handed_off: Vec<String>,
+    /// Each question that no person answered, with the choice that was made.
+    pub provisional: Vec<String>,
 }
 
 impl Default for State {
@@ -79,6 +101,13 @@ impl Default for State {
             watched: None,
             failed_commit: None,
             by_hand: false,
+            commit: String::new(),
+            is_polished: false,
+            unread: Vec::new(),
+            replies: Vec::new(),
+            reviewers: Vec::new(),
+            handed_off: Vec::new(),
+            provisional: Vec::new(),
         }
     }
 }

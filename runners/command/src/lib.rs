@@ -16,12 +16,15 @@ const NO_LOGIN: i32 = 77;
 
 const KEPT_LINES: usize = 20;
 const KEPT_LINE_CHARS: usize = 500;
+/// Lines, and characters of each, where its words are all that it gives.
+const KEPT_OF_AN_ANSWER: (usize, usize) = (400, 16_000);
 
 #[derive(Default)]
 struct Command {
     sentinel: Option<Sentinel>,
     last_lines: VecDeque<String>,
     usage: Usage,
+    is_read_only: bool,
 }
 
 impl Runner for Command {
@@ -42,6 +45,7 @@ impl Runner for Command {
                 "set `plugins.dev.afk.runners.command.argv`, for example to `[sh, scripts/agent.sh]`",
             ));
         }
+        self.is_read_only = request.is_read_only;
         let choices = [("TOWPATH_MODEL", request.model), ("TOWPATH_EFFORT", request.effort)];
         let env = choices
             .map(|(name, choice)| Variable::new(name, choice.map_or(Holds::Removed, Holds::Text)));
@@ -58,10 +62,12 @@ impl Runner for Command {
             (Channel::Skipped, _) => return Vec::new(),
         }
         if Sentinel::parse(&line).is_none() {
-            if self.last_lines.len() == KEPT_LINES {
+            let (lines, chars) =
+                if self.is_read_only { KEPT_OF_AN_ANSWER } else { (KEPT_LINES, KEPT_LINE_CHARS) };
+            if self.last_lines.len() == lines {
                 self.last_lines.pop_front();
             }
-            self.last_lines.push_back(line.chars().take(KEPT_LINE_CHARS).collect());
+            self.last_lines.push_back(line.chars().take(chars).collect());
         }
         vec![Event::Text(line)]
     }

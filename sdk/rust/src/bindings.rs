@@ -11,6 +11,7 @@ pub mod shared {
             import towpath:types/pulls@0.1.0;
             import towpath:log/log@0.1.0;
             import towpath:clock/clock@0.1.0;
+            import towpath:random/random@0.1.0;
             import towpath:settings/settings@0.1.0;
             import towpath:repo/repo@0.1.0;
             import towpath:files/files@0.1.0;
@@ -19,6 +20,7 @@ pub mod shared {
             import towpath:remote/remote@0.1.0;
             import towpath:github/github@0.1.0;
             import towpath:process/process@0.1.0;
+            import towpath:agent/agent@0.1.0;
         }",
         world: "towpath:sdk-shared/shared",
         generate_all,
@@ -103,6 +105,7 @@ extension_point!(
     "towpath:sdk/workflow",
     "package towpath:sdk; world workflow { export towpath:workflow/workflow@0.1.0; }",
     [
+        "towpath:types/pulls@0.1.0" => pulls,
         "towpath:types/errors@0.1.0" => errors,
         "towpath:types/issues@0.1.0" => issues,
         "towpath:types/verdicts@0.1.0" => verdicts,

@@ -3,7 +3,7 @@
 use crate::bindings::gate::exports::towpath::gate::gate::Guest;
 pub use crate::bindings::gate::exports::towpath::gate::gate::{Description, Scope, Subject};
 pub use crate::bindings::shared::towpath::types::verdicts::{
-    Failure, Finding, Judgement, Severity, Verdict,
+    Advice, Failure, Finding, Judgement, Severity, Verdict,
 };
 use crate::{Result, repo};
 
@@ -64,9 +64,23 @@ impl Finding {
     pub fn at(self, file: impl Into<String>, line: u32) -> Self {
         Self { file: Some(file.into()), line: Some(line), ..self }
     }
+
+    /// Its message, after its place if it has one.
+    pub fn in_words(&self) -> String {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => format!("{file}:{line}: {}", self.message),
+            (Some(file), None) => format!("{file}: {}", self.message),
+            (None, _) => self.message.clone(),
+        }
+    }
 }
 
 impl Verdict {
+    /// Whether it lets the commit land.
+    pub fn passes(&self) -> bool {
+        matches!(self, Self::Pass(_) | Self::Advise(_) | Self::Skip(_))
+    }
+
     /// A failure if any finding is an error, else a pass.
     pub fn from_findings(findings: Vec<Finding>) -> Self {
         let Some(first) = findings.iter().find(|finding| finding.severity == Severity::Error)

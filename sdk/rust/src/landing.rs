@@ -1,8 +1,8 @@
 //! The `landing` extension point: how gated changes reach the trunk.
 
 pub use crate::bindings::landing::exports::towpath::landing::landing::{
-    Candidate, CandidateState, Change, ForgeMerge, Guest as Landing, HandBack, Merge, Publication,
-    Publish, Setback, Situation, Step, Wait,
+    Candidate, CandidateState, Change, Consent, ForgeMerge, Guest as Landing, HandBack, Made,
+    Merge, Publication, Publish, Setback, Situation, Step, Wait,
 };
 
 /// Makes a type that implements [`Landing`](crate::landing::Landing) this plugin's `landing`.

@@ -37,6 +37,7 @@ pub mod issues;
 pub mod landing;
 pub mod lifecycle;
 pub mod log;
+pub mod prose;
 pub mod pulls;
 pub mod runner;
 pub mod settings;
@@ -48,7 +49,7 @@ pub mod tracker;
 pub mod workflow;
 
 pub use bindings::shared::towpath::{
-    clock::clock, files::files, github::github, http::http, paths::paths, process::process,
-    remote::remote, repo::repo, types::rounds,
+    agent::agent, clock::clock, files::files, github::github, http::http, paths::paths,
+    process::process, random::random, remote::remote, repo::repo, types::rounds,
 };
 pub use error::{Error, ErrorKind, Result};

@@ -1,7 +1,8 @@
 //! Pull requests, as every forge presents them.
 
 pub use crate::bindings::shared::towpath::types::pulls::{
-    Check, CheckState, Ejection, MergeMethod, PullRequest, PullState, Review, Rules,
+    Check, CheckState, Ejection, Gesture, MergeMethod, Place, PullRequest, PullState, Remark,
+    RemarkKind, Reply, Review, Rules,
 };
 
 #[allow(clippy::derivable_impls, reason = "the type is generated")]

@@ -2,8 +2,16 @@
 
 use serde::de::DeserializeOwned;
 
-pub use crate::bindings::tools::exports::towpath::tools::tools::{Effect, Guest as Tools, Tool};
+pub use crate::bindings::tools::exports::towpath::tools::tools::{
+    Effect, Guest as Tools, Reply, Ticket, Tool,
+};
 use crate::{Error, Result};
+
+impl From<serde_json::Value> for Reply {
+    fn from(json: serde_json::Value) -> Self {
+        Self { json: json.to_string(), is_failure: false, tickets: Vec::new() }
+    }
+}
 
 /// Reads a call's arguments.
 pub fn arguments<T: DeserializeOwned>(json: &str) -> Result<T> {

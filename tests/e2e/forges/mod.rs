@@ -6,6 +6,7 @@ mod claims;
 mod conformance;
 mod merge_queue;
 mod outages;
+mod people;
 mod pulls;
 mod redskills;
 mod trust;

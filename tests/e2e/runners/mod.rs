@@ -21,6 +21,7 @@ mod conformance;
 mod guarded;
 mod logins;
 mod pauses;
+mod reviewed;
 mod streams;
 
 use std::path::PathBuf;

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Comes before each test's scripted agent. Its notes go in $HOME, where the test reads them.
 set -eu
-id=$RED_AFK_ISSUE
+id=${RED_AFK_SEAT:-$RED_AFK_ISSUE}
 echo "$id" >> "$HOME/starts"
 round=$(grep -cx -- "$id" "$HOME/starts")
 cat > "$HOME/prompt-$id-$round"
@@ -16,6 +16,16 @@ put() {
 
 finish() {
     echo '<promise>DONE</promise>'
+}
+
+# Gives a seat's verdict. Each four arguments are a finding: its severity, file, line and title.
+verdict() {
+    findings=
+    while [ $# -gt 0 ]; do
+        findings="$findings${findings:+,}{\"severity\": \"$1\", \"file\": \"$2\", \"line\": $3, \"title\": \"$4\"}"
+        shift 4
+    done
+    printf '<verdict>\n{"findings": [%s]}\n</verdict>\n' "$findings"
 }
 
 # Tells of a cost in dollars, or `null`, and of as many tokens of input.

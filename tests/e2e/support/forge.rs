@@ -342,6 +342,53 @@ impl Forge {
         self.call(account, "POST", &format!("/issues/{id}/comments"), json!({ "body": text }))
     }
 
+    /// Reviews the one pull request's last commit. Each thread is a file, a line and its words.
+    #[track_caller]
+    pub fn review(&self, account: &str, event: &str, words: &str, threads: &[(&str, u32, &str)]) {
+        let ((number, head), line) =
+            (self.pull(), if self.is_gitea() { "new_position" } else { "line" });
+        let event = if event == "APPROVE" && self.is_gitea() { "APPROVED" } else { event };
+        let comments: Vec<Value> = threads
+            .iter()
+            .map(|(path, at, body)| json!({ "path": path, line: at, "body": body }))
+            .collect();
+        let review =
+            json!({ "event": event, "body": words, "commit_id": head, "comments": comments });
+        self.call(account, "POST", &format!("/pulls/{number}/reviews"), review);
+    }
+
+    /// Every comment on a line of the one pull request.
+    pub fn line_comments(&self) -> Vec<String> {
+        let path = format!("/pulls/{}", self.pull().0);
+        if !self.is_gitea() {
+            return texts(self.get(&format!("{path}/comments")), "body");
+        }
+        let reviews = list(self.get(&format!("{path}/reviews")));
+        reviews
+            .iter()
+            .flat_map(|review| {
+                texts(self.get(&format!("{path}/reviews/{}/comments", review["id"])), "body")
+            })
+            .collect()
+    }
+
+    /// Whether the one pull request waits for this account's review.
+    pub fn awaits_review_by(&self, account: &str) -> bool {
+        let path = format!("/pulls/{}", self.pull().0);
+        if !self.is_gitea() {
+            return texts(self.get(&path)["requested_reviewers"].take(), "login") == [account];
+        }
+        list(self.get(&format!("{path}/reviews")))
+            .iter()
+            .any(|own| own["state"] == "REQUEST_REVIEW" && own["user"]["login"] == account)
+    }
+
+    /// The reactions to what `comment` returned, joined by spaces.
+    pub fn reactions(&self, comment: &Value) -> String {
+        let all = self.get(&format!("/issues/comments/{}/reactions", comment["id"]));
+        if all.is_null() { String::new() } else { texts(all, "content").join(" ") }
+    }
+
     /// An issue's state and its labels, joined by spaces.
     #[track_caller]
     pub fn standing(&self, id: &str) -> String {

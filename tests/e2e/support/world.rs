@@ -91,6 +91,18 @@ impl World {
         .unwrap();
     }
 
+    /// Turns the panel on, with the scripted agent in each of these seats. There `id` is the seat's name.
+    pub fn panel(&self, seats: &[&str]) {
+        self.set("review.enabled", json!(true));
+        self.set("review.runner", json!("command"));
+        self.set("review.panel", json!(seats));
+    }
+
+    /// How often the scripted agent has started for an issue, or in a seat.
+    pub fn starts_of(&self, id: &str) -> usize {
+        self.note("starts").lines().filter(|own| *own == id).count()
+    }
+
     pub fn put_on_path(&mut self, folder: &Path) {
         let rest = std::env::split_paths(&self.env["PATH"]);
         let path = std::env::join_paths([folder.to_owned()].into_iter().chain(rest)).unwrap();

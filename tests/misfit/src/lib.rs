@@ -5,10 +5,10 @@ use std::sync::OnceLock;
 
 use towpath_sdk::gate::{Description, Finding, Gate, Scope, Subject, Verdict};
 use towpath_sdk::issues::{IssueState, Label};
-use towpath_sdk::landing::{Landing, Situation, Step};
+use towpath_sdk::landing::{Change, Landing, Publish, Situation, Step};
 use towpath_sdk::lifecycle::{Answer, Lifecycle, Moment, Point};
 use towpath_sdk::process::Command;
-use towpath_sdk::pulls::Rules;
+use towpath_sdk::pulls::{Remark, Rules};
 use towpath_sdk::rounds::{Assignment, Purpose};
 use towpath_sdk::runner::{
     Channel, Event as Meaning, Exit, File, Invocation, Outcome, Refusal, Request, Runner,
@@ -102,6 +102,10 @@ impl Workflow for Misfit {
         Ok(Schedule { unknown: Vec::new(), standings: Vec::new(), order, upkeep: Vec::new() })
     }
 
+    fn interrupts(_remark: Remark) -> bool {
+        false
+    }
+
     fn decide(turn: Turn) -> Result<Decision> {
         let round = Action::Round(Assignment {
             purpose: Purpose::Implement,
@@ -125,6 +129,10 @@ impl Workflow for Misfit {
 impl Landing for Misfit {
     fn foresee(_rules: Option<Rules>, _signs: bool) -> Result<Vec<Finding>> {
         Ok(Vec::new())
+    }
+
+    fn draft(_change: Change) -> Option<Publish> {
+        None
     }
 
     fn next(situation: Situation) -> Result<Step> {

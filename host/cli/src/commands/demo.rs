@@ -123,8 +123,13 @@ impl Demo<'_> {
             plugin::request(&installation.arrivals[0])
         ))?;
         installation.apply()?;
-        let result =
-            ops::run_gates(&self.open()?, &self.root(), "landed/main", &self.stop, |_| {})?;
+        let result = ops::run_gates(
+            &self.open()?,
+            &self.root(),
+            ops::Gated::Revision("landed/main"),
+            &self.stop,
+            |_| {},
+        )?;
         let Some(gate) = result.gates.last().filter(|gate| gate.gate == "snoop" && !result.passed)
         else {
             return Err(Error::environment("the demo's plugin was not refused"));

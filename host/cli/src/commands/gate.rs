@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use towpath_engine::ops::{self, GateRun};
+use towpath_engine::ops::{self, GateRun, Gated};
 use towpath_engine::{Result, Stop};
 
 use crate::stderr;
@@ -9,17 +9,51 @@ use crate::ui::Ui;
 
 #[derive(clap::Subcommand)]
 pub enum GateCommand {
-    /// Gate a commit as a run would, in a workspace of its own. Exits 1 unless it passes
+    /// Gate a commit as a run would, less its review, in a workspace of its own. Exits 1 unless it passes
     Run {
         /// A branch or a commit
         #[arg(default_value = "HEAD")]
         revision: String,
+        /// Gate what `git commit` would commit now
+        #[arg(long, conflicts_with_all = ["revision", "uncommitted"])]
+        staged: bool,
+        /// Gate every file as it is now, but for those that git ignores
+        #[arg(long, conflicts_with = "revision")]
+        uncommitted: bool,
     },
 }
 
-pub fn cmd_gate(ui: &Ui, GateCommand::Run { revision }: GateCommand) -> Result<ExitCode> {
+#[derive(clap::Args)]
+pub struct ReviewArgs {
+    /// A branch, a commit, or a pull request's number or address
+    #[arg(default_value = "HEAD")]
+    target: String,
+    /// The issue that the change is meant to settle
+    #[arg(long, value_name = "ID")]
+    issue: Option<String>,
+}
+
+pub fn cmd_review(ui: &Ui, ReviewArgs { target, issue }: &ReviewArgs) -> Result<ExitCode> {
     let (project, here) = (super::project()?, std::env::current_dir()?);
-    let result = ops::run_gates(project, &here, &revision, &Stop::on_signals()?, |gate| {
+    let result =
+        ops::review(project, (&here, target), issue.as_deref(), &Stop::on_signals()?, |id| {
+            stderr::line(&format!("in review; `towpath logs {id}` shows the seats"))
+        })?;
+    ui.show(&result, readable)?;
+    Ok(ExitCode::from(u8::from(!result.passed)))
+}
+
+pub fn cmd_gate(
+    ui: &Ui,
+    GateCommand::Run { revision, staged, uncommitted }: GateCommand,
+) -> Result<ExitCode> {
+    let (project, here) = (super::project()?, std::env::current_dir()?);
+    let gated = match (staged, uncommitted) {
+        (true, _) => Gated::Staged,
+        (_, true) => Gated::Uncommitted,
+        _ => Gated::Revision(&revision),
+    };
+    let result = ops::run_gates(project, &here, gated, &Stop::on_signals()?, |gate| {
         stderr::line(&format!("gate {gate}"))
     })?;
     ui.show(&result, readable)?;
@@ -31,7 +65,11 @@ fn readable(result: &GateRun) -> String {
         .gates
         .iter()
         .map(|gate| [gate.gate.clone(), gate.verdict.into(), gate.summary.clone()]);
-    let findings = result.gates.iter().flat_map(|gate| &gate.findings).map(ToString::to_string);
+    let findings =
+        result.gates.iter().flat_map(|gate| &gate.findings).map(|finding| match finding.severity {
+            "error" => finding.to_string(),
+            severity => format!("{severity}: {finding}"),
+        });
     let verdict = format!(
         "{:.12} {}.",
         result.commit,

@@ -8,6 +8,7 @@ mod doctor;
 mod events;
 mod gate;
 mod guard;
+mod inbox;
 mod issue;
 mod land;
 mod logs;
@@ -51,6 +52,8 @@ pub enum Command {
     Go(run::GoArgs),
     /// Show what is running, what waits for you and what ended last
     Status,
+    /// List all that waits for a person, most blocking first, and answer questions
+    Inbox(inbox::InboxArgs),
     /// Show the workers on one line, for a prompt or a status bar
     Statusline(statusline::StatuslineArgs),
     /// Show what landed, what is parked and why, and the time and cost of it all
@@ -76,6 +79,8 @@ pub enum Command {
     /// Run the gates by hand
     #[command(subcommand)]
     Gate(gate::GateCommand),
+    /// Have the panel review a branch or a pull request, whoever made it. Exits 1 unless it passes
+    Review(gate::ReviewArgs),
     /// See which agents are here, and end a pause
     #[command(subcommand)]
     Runner(runner::RunnerCommand),
@@ -107,6 +112,7 @@ impl Command {
             Self::Land(args) => return land::cmd_land(ui, &args),
             Self::Retake(args) => return land::cmd_retake(ui, &args),
             Self::Gate(command) => return gate::cmd_gate(ui, command),
+            Self::Review(args) => return gate::cmd_review(ui, &args),
             Self::Doctor(args) => return doctor::cmd_doctor(ui, &args),
             Self::Setup(args) => return setup::cmd_setup(ui, &args),
             Self::Guard(command) => return guard::cmd_guard(ui, command),
@@ -120,6 +126,7 @@ impl Command {
             Self::Demo(args) => demo::cmd_demo(ui, &args),
             Self::Issue(command) => issue::cmd_issue(ui, command),
             Self::Status => status::cmd_status(ui),
+            Self::Inbox(args) => inbox::cmd_inbox(ui, args),
             Self::Report(args) => report::cmd_report(ui, &args),
             Self::Runner(command) => runner::cmd_runner(ui, command),
             Self::Logs(args) => logs::cmd_logs(ui, &args),

@@ -85,6 +85,7 @@ impl Style {
                 reasons(&["parked", "waiting"]),
             ),
             self.section("Landed", ["Issue", "Title", "Commit"], landed),
+            self.section("Reported", ["Issue", "State", "Title", "Result"], reasons(&["reported"])),
             self.section(
                 "Not finished",
                 ["Issue", "State", "Title", "Why"],

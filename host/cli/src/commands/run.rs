@@ -189,7 +189,7 @@ pub fn counts<'a>(outcomes: impl Iterator<Item = &'a str> + Clone) -> Vec<String
         let count = outcomes.clone().filter(|own| *own == outcome).count();
         (count > 0).then(|| format!("{count} {outcome}"))
     };
-    ["landed", "waiting", "parked", "queued", "withdrawn", "running", "interrupted"]
+    ["landed", "reported", "waiting", "parked", "queued", "withdrawn", "running", "interrupted"]
         .into_iter()
         .filter_map(count)
         .collect()

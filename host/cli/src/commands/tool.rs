@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory};
 use serde_json::{Map, Value};
-use towpath_engine::Result;
-use towpath_engine::ops::{self, Tool};
+use towpath_engine::ops::{self, Called, Tool};
+use towpath_engine::{Desk, Result};
 
 use crate::ui::{Ui, toon};
 use crate::{Args, stderr};
@@ -17,25 +17,39 @@ pub fn cmd_tool(error: &clap::Error) -> Option<Result<ExitCode>> {
         .get(ContextKind::InvalidSubcommand)
         .filter(|_| error.kind() == ErrorKind::InvalidSubcommand)?
         .to_string();
+    // An agent has those that its worker offers.
+    if let Some(desk) = Desk::of_this_process() {
+        let tools = desk
+            .tools()
+            .ok()
+            .filter(|tools| tools.iter().any(|tool| tool.plugin.as_ref() == Some(&name)))?;
+        return Some(call(&name, tools, |tool, arguments| desk.call(&tool.full_name(), arguments)));
+    }
     let project = super::open().ok().filter(|project| project.offers_tools(&name))?;
     stderr::show_diagnostics(std::env::args_os().any(|word| word == "--verbose" || word == "-v"));
     Some(project.enabled().and_then(|project| {
-        let mut tools = ops::list_tools(&project)?;
-        tools.retain(|tool| tool.plugin.as_ref() == Some(&name));
-        let plugin = Command::new(&name).subcommand_required(true).arg_required_else_help(true);
-        let all = Args::command()
-            .subcommand(plugin.subcommands(tools.iter().map(subcommand)))
-            .get_matches();
-        let (called, matches) = all
-            .subcommand()
-            .and_then(|(_, plugin)| plugin.subcommand())
-            .expect("both are required");
-        let tool =
-            tools.iter().find(|tool| tool.name == called).expect("each subcommand is a tool");
-        let answer = ops::call_tool(&project, tool, &arguments(tool, matches))?;
-        let readable = answer.as_str().map_or_else(|| toon(&answer), |text| Ok(text.to_owned()))?;
-        Ui::new(all.get_flag("json"), false).show(&answer, |_| readable).map(|()| ExitCode::SUCCESS)
+        call(&name, ops::list_tools(&project)?, |tool, arguments| {
+            ops::call_tool(&project, &std::env::current_dir()?, tool, &arguments)
+        })
     }))
+}
+
+fn call(
+    name: &String,
+    mut tools: Vec<Tool>,
+    send: impl FnOnce(&Tool, Map<String, Value>) -> Result<Called>,
+) -> Result<ExitCode> {
+    tools.retain(|tool| tool.plugin.as_ref() == Some(name));
+    let plugin = Command::new(name).subcommand_required(true).arg_required_else_help(true);
+    let all =
+        Args::command().subcommand(plugin.subcommands(tools.iter().map(subcommand))).get_matches();
+    let (called, matches) =
+        all.subcommand().and_then(|(_, plugin)| plugin.subcommand()).expect("both are required");
+    let tool = tools.iter().find(|tool| tool.name == called).expect("each subcommand is a tool");
+    let Called { answer, has_failed } = send(tool, arguments(tool, matches))?;
+    let readable = answer.as_str().map_or_else(|| toon(&answer), |text| Ok(text.to_owned()))?;
+    Ui::new(all.get_flag("json"), false).show(&answer, |_| readable)?;
+    Ok(ExitCode::from(u8::from(has_failed)))
 }
 
 fn subcommand(tool: &Tool) -> Command {

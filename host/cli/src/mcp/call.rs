@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use towpath_engine::ops::Called;
 use towpath_engine::{Error, ErrorKind, Result, Stop};
 use towpath_supervisor::{Channel, Ending, Flow, Launch, Line, Lines};
 
@@ -32,9 +33,9 @@ impl Answer {
     }
 }
 
-impl From<Value> for Answer {
-    fn from(result: Value) -> Self {
-        Self { result: Some(result), remarks: None, has_failed: false }
+impl From<Called> for Answer {
+    fn from(Called { answer, has_failed }: Called) -> Self {
+        Self { result: Some(answer), remarks: None, has_failed }
     }
 }
 

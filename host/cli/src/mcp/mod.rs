@@ -140,7 +140,7 @@ impl Server {
         let project = project()?;
         let tool = ops::list_tools(&project)?.into_iter().find(|tool| tool.full_name() == name);
         let tool = tool.ok_or_else(|| Error::usage(format!("there is no tool `{name:.80}`")))?;
-        ops::call_tool(&project, &tool, &arguments).map(Answer::from)
+        ops::call_tool(&project, &std::env::current_dir()?, &tool, &arguments).map(Answer::from)
     }
 }
 

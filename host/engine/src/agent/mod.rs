@@ -12,20 +12,29 @@ use towpath_runtime::Runner;
 use towpath_runtime::contract::rounds::Route;
 use towpath_runtime::contract::runner::{Description, Invocation, Request, Value};
 
-pub(crate) use self::pause::{pause_for, pauses_in_words};
+pub(crate) use self::pause::pauses_in_words;
 pub(crate) use self::price::check_prices;
 pub(crate) use self::terms::{Hold, Terms};
 use crate::workspace::Environment;
-use crate::{Error, Project, Result};
+use crate::{Error, ErrorKind, Project, Result};
 
 /// A runner that has said how to start its agent.
 pub(crate) struct Agent<'a> {
-    project: &'a Project,
+    pub project: &'a Project,
     pub package: &'a Package,
     pub plugin: Runner,
     pub request: Request,
     pub description: Description,
     pub invocation: Invocation,
+}
+
+/// What an agent is started for.
+#[derive(Default)]
+pub(crate) struct Task {
+    pub prompt: String,
+    /// The conversation that it follows up.
+    pub resume: Option<String>,
+    pub is_read_only: bool,
 }
 
 /// The runner that a user typed, and its name as we spell it.
@@ -37,24 +46,20 @@ pub(crate) fn find_runner<'a>(project: &'a Project, typed: &str) -> Result<(&'a 
 impl<'a> Agent<'a> {
     /// With no round in view.
     pub fn plain(project: &'a Project, runner: &str) -> Result<Self> {
-        Self::new(project, runner, None, String::new(), None)
+        Self::new(project, runner, None, Task::default())
     }
 
-    pub fn for_round(
-        project: &'a Project,
-        route: &Route,
-        prompt: String,
-        resume: Option<String>,
-    ) -> Result<Self> {
-        Self::new(project, &route.runner, Some(route), prompt, resume)
+    pub fn for_round(project: &'a Project, route: &Route, task: Task) -> Result<Self> {
+        // A setting that the runner refuses would fail every issue of this tier.
+        Self::new(project, &route.runner, Some(route), task)
+            .map_err(|error| Error { kind: ErrorKind::Usage, ..error })
     }
 
     fn new(
         project: &'a Project,
         runner: &str,
         route: Option<&Route>,
-        prompt: String,
-        resume: Option<String>,
+        Task { prompt, resume, is_read_only }: Task,
     ) -> Result<Self> {
         let (package, name) = find_runner(project, runner)?;
         let request = Request {
@@ -66,6 +71,7 @@ impl<'a> Agent<'a> {
             model: route.and_then(|route| route.model.clone()),
             effort: route.and_then(|route| route.effort.clone()),
             resume,
+            is_read_only,
         };
         let mut plugin = project.runtime.runner(package)?;
         let (description, invocation) = (plugin.describe(&request.name)?, plugin.start(&request)?);

@@ -3,17 +3,53 @@
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use towpath_runtime::contract::runner::{Limit, Reset, WallTime};
+use towpath_runtime::contract::runner::{Limit, Refusal, Reset, WallTime};
 
+use super::Agent;
 use crate::ledger::Pause;
+use crate::{Error, Result};
 
 /// An agent rounds its reset time, so one this far back means "any moment", and not tomorrow.
 const JUST_NOW: SignedDuration = SignedDuration::from_mins(10);
 /// No plan's window is longer. A later reset is a misreading, and counts as unknown.
 const FURTHEST: SignedDuration = SignedDuration::from_hours(32 * 24);
 
+impl Agent<'_> {
+    /// The pause that a usage limit calls for, and its words. Any other refusal would meet every issue, and is an error.
+    pub fn pause_after(&self, refusal: Refusal) -> Result<(Pause, String)> {
+        let runner = &self.request.name;
+        let stop = |message: String, hint: &str| {
+            Err(Error::environment(message).with_hint(format!("{hint}. No attempt was charged")))
+        };
+        let (what, limit, otherwise) = match refusal {
+            Refusal::RateLimit(limit) => {
+                ("rate limit", limit, self.project.get("dev.afk.rate_limit_pause_s"))
+            }
+            Refusal::Quota(limit) => ("quota exhausted", limit, None),
+            Refusal::BadLogin(words) => {
+                return stop(
+                    format!("`{runner}` has no login, or its login was refused: {words}"),
+                    &self.description.login,
+                );
+            }
+            Refusal::UnknownModel(words) => {
+                let model = self
+                    .request
+                    .model
+                    .as_ref()
+                    .map_or("its default model".into(), |model| format!("the model `{model}`"));
+                let hint = format!(
+                    "set `afk.models.{runner}.base.model`, or that of one tier; `towpath run --dry-run` shows each choice"
+                );
+                return stop(format!("`{runner}` cannot use {model}: {words}"), &hint);
+            }
+        };
+        Ok((pause_for(runner, what, &limit, otherwise), limit.message))
+    }
+}
+
 /// `what` names the limit. `otherwise` is the seconds to wait if its reset is not known.
-pub(crate) fn pause_for(runner: &str, what: &str, limit: &Limit, otherwise: Option<u64>) -> Pause {
+fn pause_for(runner: &str, what: &str, limit: &Limit, otherwise: Option<u64>) -> Pause {
     let (now, reset) = (Timestamp::now(), limit.reset.clone().or(otherwise.map(Reset::After)));
     let until = reset.and_then(|reset| resolve(&reset, now));
     let words = limit.message.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -6,7 +6,7 @@ use towpath_runtime::contract::pulls::PullState;
 use towpath_runtime::contract::tracker::Lease;
 use towpath_runtime::contract::workflow::{Action, Event, Release};
 
-use super::Case;
+use super::{Case, unheard};
 use crate::forge::Forge;
 use crate::git::IssueRefs;
 use crate::key::nonce;
@@ -145,7 +145,16 @@ impl Case<'_> {
         crate::workspace::retire(self)?;
         Forge::take_back(self.project, &mut self.record)?;
         let Record {
-            phase, token, claimed_at, author, branch, published, landed, reopenings, ..
+            phase,
+            token,
+            claimed_at,
+            author,
+            branch,
+            published,
+            landed,
+            reopenings,
+            heard,
+            ..
         } = std::mem::take(&mut self.record);
         // An issue has one pull request, until that is merged.
         let (branch, published) =
@@ -159,6 +168,7 @@ impl Case<'_> {
             branch,
             published,
             reopenings,
+            heard,
             ..Record::default()
         };
         self.renew_caps()?;
@@ -221,12 +231,27 @@ impl Case<'_> {
         if let Release::Park(why) = &release {
             self.tell(Step::Parked(why.clone()))?;
         }
+        let is_all_heard = unheard(&self.issue, &self.record).is_empty();
+        let mut need = None;
         match (&release, &mut self.record.pending) {
             (Release::Watch, Some(pending)) => {
-                pending.labels.clone_from(&self.issue.summary.labels)
+                pending.labels.clone_from(&self.issue.summary.labels);
+                // One that differs from the issue's wakes it.
+                pending.activity = if is_all_heard {
+                    self.issue.summary.activity.clone()
+                } else {
+                    Some("unheard".into())
+                };
+                if pending.for_person && !std::mem::replace(&mut pending.is_told, true) {
+                    need = Some(pending.reason.clone());
+                }
             }
             _ => self.record.pending = None,
         }
+        if let Release::Wait(why) | Release::Park(why) = &release {
+            need = Some(why.clone());
+        }
+        need.map(|why| self.tell(Step::PersonNeeded(why))).transpose()?;
         if !matches!(release, Release::Pause | Release::Watch) {
             self.record.worked_ms = 0;
         }

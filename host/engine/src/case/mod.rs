@@ -4,6 +4,9 @@
 //! has answered it. So whoever takes the issue next simply carries on.
 
 mod claim;
+mod errands;
+mod idle;
+mod remarks;
 
 use std::time::Duration;
 
@@ -15,6 +18,9 @@ use towpath_runtime::contract::verdicts::Verdict;
 use towpath_runtime::contract::workflow::{Action, Ending, Event, Release, Turn};
 use towpath_supervisor::daemon::Seat;
 
+pub(crate) use self::errands::is_errand;
+pub(crate) use self::idle::held_elsewhere;
+pub(crate) use self::remarks::{name_of, unheard};
 use crate::key::{branch, nonce};
 use crate::ledger::{Ledger, Phase, Record, Rounds};
 use crate::lock::FileLock;
@@ -38,6 +44,8 @@ pub(crate) struct Case<'a> {
     pub is_untracked: bool,
     /// Ends the work on this issue alone.
     pub stop: Stop,
+    /// Set, before `stop`, if a remark is why.
+    pub interruption: Stop,
     /// Why this holder is giving it back, if not for a stop.
     pub paused_by: Option<String>,
     /// The number of its workspace's slot, in a worker.
@@ -98,6 +106,7 @@ impl<'a> Case<'a> {
             custodian,
             is_untracked,
             stop: stop.narrower(),
+            interruption: Stop::default(),
             paused_by: None,
             slot: None,
             seat: None,
@@ -225,7 +234,11 @@ impl<'a> Case<'a> {
         }
         let (issue, trunk, state) =
             (self.issue.clone(), self.project.trunk_name(), self.record.state.clone());
-        let turn = Turn { issue, trunk, work: self.work_ref(), state, event, overruled: None };
+        let heard = unheard(&issue, &self.record);
+        let names: Vec<String> =
+            heard.iter().map(|own| name_of(&own.remark, own.is_on_pull)).collect();
+        let turn =
+            Turn { issue, trunk, work: self.work_ref(), state, event, heard, overruled: None };
         let mut decision = self.project.runtime.workflow(package)?.decide(&turn)?;
         if let Some(proposal) = recovery_in(&turn.event, &decision.actions) {
             let proposed = proposal.recovery;
@@ -238,10 +251,9 @@ impl<'a> Case<'a> {
                     self.project.runtime.workflow(package)?.decide(&Turn { overruled, ..turn })?;
             }
         }
-        let is_amendment = |action: &&Action| matches!(action, Action::Amend(_));
-        let rest: Vec<&Action> = decision.actions.iter().skip_while(is_amendment).collect();
+        let rest: Vec<&Action> = decision.actions.iter().skip_while(|own| is_errand(own)).collect();
         let flaw = match (rest.as_slice(), self.record.phase == Phase::Claimed) {
-            ([Action::Close], true) if self.record.landed.is_none() => {
+            ([Action::Close], true) if self.record.landed.is_none() && !self.is_answered() => {
                 Some("close an issue that has not landed")
             }
             ([Action::Release(_)], true) | ([], false) => None,
@@ -252,6 +264,9 @@ impl<'a> Case<'a> {
         if let Some(flaw) = flaw {
             return Err(Error::fault(format!("plugin `{}` may not {flaw}", package.manifest.name)));
         }
+        // One write holds both, so no remark is acted on twice.
+        self.record.heard.extend(names);
+        self.record.remarks.clear();
         self.record.state = decision.state;
         self.record.event = None;
         self.record.actions = decision
@@ -265,12 +280,22 @@ impl<'a> Case<'a> {
         self.save()
     }
 
+    /// Whether a report has settled it. One with a pull request is settled only by that.
+    fn is_answered(&self) -> bool {
+        self.record.is_reported && self.record.published.is_none()
+    }
+
     /// Does the actions that need only the tracker, and returns the first that needs more.
     pub fn settle(&mut self) -> Result<Option<Action>> {
         loop {
             match self.next_action()? {
-                Some(Action::Amend(_)) => self.amend()?,
+                Some(action) if is_errand(&action) => self.run_errand()?,
                 Some(Action::Close) => {
+                    let phase =
+                        if self.record.landed.is_some() { Phase::Landed } else { Phase::Reported };
+                    if phase == Phase::Reported {
+                        self.record.step = "its report is on the issue".into();
+                    }
                     let is_closed = self.issue.summary.state == IssueState::Closed;
                     match unless_gone(self.tracker().close(self.id(), is_closed)) {
                         // A tracker may refuse, as for an issue that has since been given a dependency.
@@ -287,30 +312,13 @@ impl<'a> Case<'a> {
                     self.record.needs_sweep = true;
                     self.record.actions.clear();
                     let how = std::mem::take(&mut self.record.step);
-                    self.end(Phase::Landed, how)?;
+                    self.record.is_reported = false;
+                    self.end(phase, how)?;
                 }
                 Some(Action::Release(release)) => self.release(release)?,
                 other => return Ok(other),
             }
         }
-    }
-
-    /// Makes the amendment that is the next action.
-    pub fn amend(&mut self) -> Result<()> {
-        if let Some((key, Action::Amend(amendment))) = self.record.actions.front() {
-            match self.tracker().amend(self.id(), key, amendment) {
-                // An issue that a person has made unreadable must not hold up all the others.
-                Err(error) if error.kind == ErrorKind::Fault => {
-                    tracing::warn!("issue {} could not be updated: {error}", self.id())
-                }
-                written => unless_gone(written)?,
-            }
-            if !matches!(self.record.actions.get(1), Some((_, Action::Close))) {
-                self.refresh()?;
-            }
-            self.record.actions.pop_front();
-        }
-        self.save()
     }
 
     /// Removes the workspace of an issue that is over, if that is due. If it cannot, the next run tries.

@@ -6,7 +6,7 @@ use towpath_runtime::contract::workflow::{Action, Event};
 use towpath_supervisor::daemon::Seat;
 
 use super::{Coordinator, heartbeat};
-use crate::case::Case;
+use crate::case::{Case, is_errand};
 use crate::forge::Forge;
 use crate::ledger::{self, Phase};
 use crate::worker::{MAX_ACTIONS, going_in_circles};
@@ -83,7 +83,15 @@ impl<'c> Coordinator<'c> {
         if is_ours {
             match case.record.token.clone().filter(|_| case.is_shared().unwrap_or(false)) {
                 Some(token) => {
-                    heartbeat::during(self.project, id, &token, &case.stop.clone(), || {
+                    let (stop, interruption) = (case.stop.clone(), case.interruption.clone());
+                    let listen = || {
+                        // A remark that cannot be read now is heard at the next turn.
+                        if self.is_interrupted(id).unwrap_or(false) {
+                            interruption.set();
+                            stop.set();
+                        }
+                    };
+                    heartbeat::during(self.project, (id, &token), &stop, listen, || {
                         self.see_through(&mut case, errand)
                     })?
                 }
@@ -135,6 +143,7 @@ impl<'c> Coordinator<'c> {
                 _ if case.is_dismissed() => Err(Error::dismissed()),
                 Action::Land => self.land(case),
                 _ if errand == Errand::LandOnly => case.complete(Event::Suspended),
+                Action::Gate if case.record.wants_draft => self.draft(case),
                 _ => self.work_on(case),
             };
             let Err(error) = done else { continue };
@@ -166,6 +175,11 @@ impl<'c> Coordinator<'c> {
     fn recover(&self, case: &mut Case<'_>, done: Result<()>) -> Result<()> {
         let error = match done {
             Ok(()) => return Ok(()),
+            Err(error) if error.kind == ErrorKind::Stopped && case.interruption.is_set() => {
+                case.refresh()?;
+                self.pull_of(&mut case.record)?;
+                Error::dismissed()
+            }
             // It was the heartbeat that asked for the stop.
             Err(error) if error.kind == ErrorKind::Stopped && !self.stop.is_set() => {
                 case.check_claim().err().unwrap_or(error)
@@ -215,6 +229,10 @@ impl<'c> Coordinator<'c> {
         if self.notice_ending(case)? {
             return Ok(());
         }
+        // The forge must not merge what is being worked on again.
+        Forge::take_back(self.project, &mut case.record)?;
+        case.record.pending = None;
+        case.save()?;
         let tip = self.trunk.tip(self.stop)?;
         if case.record.work.is_none() && case.record.published.is_none() && case.is_shared()? {
             self.adopt_branch(case, &tip)?;
@@ -225,5 +243,5 @@ impl<'c> Coordinator<'c> {
 
 /// Whether an action only writes to the tracker.
 fn is_trackers(action: &Action) -> bool {
-    matches!(action, Action::Amend(_) | Action::Close | Action::Release(_))
+    is_errand(action) || matches!(action, Action::Close | Action::Release(_))
 }

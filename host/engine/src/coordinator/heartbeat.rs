@@ -6,13 +6,16 @@ use crate::ledger::Ledger;
 use crate::tracker::Tracker;
 use crate::{Project, Result, Stop};
 
-/// Renews the claim now and then during `work`. If the claim is lost or the issue closed, it sets
-/// `lost`, so that no more is spent on it.
+/// How many polls pass between two looks at what people have said.
+const LISTEN_POLLS: u32 = 3;
+
+/// Renews the claim now and then during `work`, and calls `listen` more often. If the claim is lost or the
+/// issue closed, it sets `lost`, so that no more is spent on it.
 pub(super) fn during<T>(
     project: &Project,
-    id: &String,
-    token: &str,
+    (id, token): (&String, &str),
     lost: &Stop,
+    listen: impl Fn() + Send,
     work: impl FnOnce() -> T,
 ) -> T {
     let interval = project.seconds("dev.afk.claim_reaper.refresh_s");
@@ -23,7 +26,7 @@ pub(super) fn during<T>(
             .renew(id, token)?
             .is_some_and(|lease| !lease.closed))
     };
-    let (_working, ended) = mpsc::channel::<()>();
+    let ((working, ended), (listening, deaf)) = (mpsc::channel::<()>(), mpsc::channel::<()>());
     std::thread::scope(move |scope| {
         scope.spawn(move || {
             let mut pause = interval;
@@ -36,7 +39,13 @@ pub(super) fn during<T>(
                 };
             }
         });
-        let _working = _working;
+        scope.spawn(move || {
+            let pause = project.seconds("dev.afk.poll_s") * LISTEN_POLLS;
+            while deaf.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                listen();
+            }
+        });
+        let _until_it_ends = (working, listening);
         work()
     })
 }

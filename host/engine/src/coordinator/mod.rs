@@ -5,6 +5,7 @@ mod catch_up;
 mod drive;
 mod heartbeat;
 mod land;
+mod listen;
 mod pick;
 mod preflight;
 mod pulse;

@@ -9,6 +9,7 @@ use towpath_supervisor::daemon::Seat;
 
 use super::admission::Admission;
 use super::drive::Errand;
+use super::listen::Listened;
 use super::pick::Pick;
 use super::pulse::Pulse;
 use super::watch::Watchlist;
@@ -41,6 +42,7 @@ struct Line {
     takes: HashMap<String, u32>,
     reported: HashSet<String>,
     watchlist: Watchlist,
+    listened: Listened,
     /// Those whose pull requests can go on. They come before all that is ready.
     woken: VecDeque<String>,
     taken: Vec<Driven>,
@@ -281,6 +283,10 @@ impl Coordinator<'_> {
                 line.record(driven);
             }
         }
+        let idle = plan.issues.iter().filter(|issue| {
+            !line.in_hand.contains(&issue.id) && (named.is_empty() || named.contains(&issue.id))
+        });
+        line.is_stale |= self.listen(&mut line.listened, ledger, idle)?;
         let picked = self.after_pick(&mut line.pick, plan.schedule.order, &plan.issues)?;
         line.ready = self.order(ledger, picked)?;
         let ready: HashSet<&String> = line.ready.iter().collect();

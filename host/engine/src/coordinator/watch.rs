@@ -12,7 +12,7 @@ use crate::ledger::Ledger;
 use crate::memo::Carried;
 
 /// A person is slower than CI, so theirs are looked at once in this many polls.
-const PERSON_POLLS: u32 = 6;
+pub(super) const PERSON_POLLS: u32 = 6;
 /// One that is woken this often in one run is going nowhere.
 const MAX_WAKES: u32 = 100;
 
@@ -122,14 +122,17 @@ impl Coordinator<'_> {
         };
         let mut record = Carried::read(memo)?.record;
         let set = |labels: &[String]| labels.iter().cloned().collect::<HashSet<_>>();
-        let Some(pending) =
-            record.pending.clone().filter(|pending| set(&pending.labels) == set(&issue.labels))
-        else {
+        let Some(pending) = record.pending.clone().filter(|pending| {
+            set(&pending.labels) == set(&issue.labels) && pending.activity == issue.activity
+        }) else {
             return Ok(None);
         };
         let Some(pull) = self.pull_of(&mut record)?.filter(|pull| !self.has_ended(pull)) else {
             return Ok(None);
         };
+        if !record.remarks.is_empty() {
+            return Ok(None);
+        }
         let change = self.change(issue, &record, Some(&pull), &self.trunk.tip(self.stop)?)?;
         Ok(match self.next_step(change, None)? {
             Step::Wait(wait) if wait.for_person == pending.for_person => Some(wait.for_person),

@@ -3,12 +3,14 @@
 mod site;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use towpath_registry::{Package, Point};
 use towpath_runtime::contract::adapter::{self, Reply};
 use towpath_runtime::contract::guard::{Call, Denial, Judgement};
 
 pub(crate) use self::site::Site;
+use crate::checkout::Checkout;
 use crate::{Error, Project, Result};
 
 /// Where an agent works.
@@ -21,6 +23,11 @@ pub(crate) struct Post<'a> {
 }
 
 impl Post<'_> {
+    pub fn checkout(&self) -> Checkout {
+        let at = if self.workers_temporary.is_some() { Checkout::workspace } else { Checkout::at };
+        at(self.project, self.workspace)
+    }
+
     /// Asks each guard, until one denies.
     pub fn judge(&self, command: String, folder: &Path, explain: bool) -> Result<Judgement> {
         let project = self.project;
@@ -46,9 +53,14 @@ impl Post<'_> {
                 .or_else(|| variable("TMPDIR").as_deref().map(real)),
             in_worker: self.workers_temporary.is_some(),
         };
+        let checkout = Arc::new(self.checkout());
         let mut all = Judgement { denial: None, steps: Vec::new() };
         for package in project.slots(Point::Guard)? {
-            let judgement = project.runtime.guard(package)?.judge(&call, explain)?;
+            let judgement = project
+                .runtime
+                .guard(package)?
+                .with_checkout(checkout.clone())
+                .judge(&call, explain)?;
             all.steps.extend(judgement.steps);
             all.denial = judgement.denial;
             if all.denial.is_some() {

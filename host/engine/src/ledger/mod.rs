@@ -13,9 +13,9 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use towpath_runtime::contract::issues::Issue;
 
 pub(crate) use self::pauses::Pause;
-pub(crate) use self::record::{Pass, Pending, Phase, Published, Record, Session, Work};
+pub(crate) use self::record::{Pass, Pending, Phase, Published, Record, Reviewed, Session, Work};
 pub use self::rounds::Spent;
-pub(crate) use self::rounds::{Round, Rounds, Share};
+pub(crate) use self::rounds::{REVIEW_TIER, Round, Rounds, Share};
 pub(crate) use self::runs::Run;
 pub use self::runs::RunEnding;
 pub use self::steers::Steer;
@@ -189,6 +189,11 @@ impl Ledger {
     /// Demands that wait to be run.
     pub fn queued_demands(&self) -> Result<Vec<String>> {
         self.ids("SELECT id FROM issues WHERE untracked AND phase = 'queued'")
+    }
+
+    /// Demands that wait for a person or for the forge.
+    pub fn waiting_demands(&self) -> Result<Vec<String>> {
+        self.ids("SELECT id FROM issues WHERE untracked AND phase IN ('parked', 'waiting')")
     }
 
     /// Issues whose pull requests waited when this ledger last had them.

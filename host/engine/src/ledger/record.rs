@@ -1,8 +1,10 @@
 //! What the ledger holds of one issue.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
+use towpath_runtime::contract::landing::Made;
+use towpath_runtime::contract::pulls::Remark;
 use towpath_runtime::contract::verdicts::Judgement;
 use towpath_runtime::contract::workflow::{Action, Event};
 
@@ -25,6 +27,8 @@ pub(crate) enum Phase {
     /// It failed, and waits for a person.
     Parked,
     Landed,
+    /// Closed with an answer in words, and no change.
+    Reported,
     /// Closed or removed by somebody else.
     Withdrawn,
 }
@@ -63,6 +67,14 @@ pub(crate) struct Pass {
     pub merged_tree: Option<String>,
 }
 
+/// What the reviews said of a commit, which they are not paid to say again.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Reviewed {
+    /// Names the commit, the gates, and all that they were told.
+    pub subject: String,
+    pub judgements: Vec<Judgement>,
+}
+
 /// What has been done with an issue's branch on origin.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
@@ -79,12 +91,24 @@ pub(crate) struct Published {
     /// How many ejections from the queue do not count against this head. None until it is next looked at.
     pub ejections_before: Option<usize>,
     pub refusals: Vec<String>,
+    /// Whether we opened it as a draft, and have yet to mark it ready.
+    pub is_draft: bool,
+    /// When the forge was first seen to have `head`, by its clock.
+    pub since: Option<u64>,
+    /// The landing plugin's, on this slate.
+    pub gestures: Vec<Made>,
+    /// When the gesture that is about to be made was first asked for.
+    pub acting_since: Option<u64>,
+    /// How many clean slates it has had.
+    pub slates: u32,
 }
 
 impl Published {
     /// Gives it a clean slate with the forge.
     pub fn forgive(&mut self) {
         (self.ejections_before, self.refusals) = (None, Vec::new());
+        (self.gestures, self.acting_since) = (Vec::new(), None);
+        self.slates += 1;
     }
 
     pub fn dismiss(&mut self) {
@@ -101,6 +125,10 @@ pub(crate) struct Pending {
     pub since: u64,
     /// The issue's, when it was let go. A person who changes them is heard.
     pub labels: Vec<String>,
+    /// Likewise for a person who comments.
+    pub activity: Option<String>,
+    /// Whether the lifecycle plugins know that it waits for a person.
+    pub is_told: bool,
 }
 
 /// A conversation that a later round can resume.
@@ -161,6 +189,27 @@ pub(crate) struct Record {
     /// The commit that a gate holds for approval.
     pub held: Option<String>,
     pub approved: Option<String>,
+    /// The commit that a person wants merged without waiting for anyone else.
+    pub released: Option<String>,
+    /// Set while only the reviews are left to judge a commit.
+    pub checked: Option<Pass>,
+    /// Whether the coordinator is to publish that commit as a draft first.
+    pub wants_draft: bool,
+    pub reviewed: Option<Reviewed>,
+    /// Whether a person has asked for its reviews.
+    pub wants_review: bool,
+    /// The tier of each round that made the change, without repeats.
+    pub tiers: Vec<String>,
+    /// What the last round was told that people had said.
+    pub guidance: Vec<String>,
+    /// Whether the last round was a report, and was finished.
+    pub is_reported: bool,
+    /// The remarks that the workflow has been told of.
+    pub heard: BTreeSet<String>,
+    /// Those on its pull request that it has not, as last seen.
+    pub remarks: Vec<Remark>,
+    /// The key of the follow-up that was about to be filed.
+    pub filing: Option<String>,
     pub passed: Option<Pass>,
     /// The commit that was about to be pushed.
     pub pushing: Option<String>,

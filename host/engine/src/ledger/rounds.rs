@@ -10,6 +10,9 @@ use towpath_runtime::contract::runner::Usage;
 use super::{Ledger, now};
 use crate::Result;
 
+/// Stands for the tier of an agent that answered a review's question.
+pub(crate) const REVIEW_TIER: &str = "review";
+
 /// The columns of [`Spent`].
 const SUMS: &str =
     "count(*), CAST(total(input_tokens) AS INTEGER), CAST(total(output_tokens) AS INTEGER),
@@ -101,7 +104,10 @@ pub(crate) struct Share {
 impl Ledger {
     /// Records that an agent is about to start, and returns the round's number in the ledger.
     pub fn start_round(&self, id: &str, run: i64, route: &Route) -> Result<i64> {
-        let insert = "INSERT INTO rounds (issue, run, tier, runner, model, started_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        // Other machines tell an issue's rounds apart by their starts.
+        let insert = "INSERT INTO rounds (issue, run, tier, runner, model, started_at)
+            SELECT ?1, ?2, ?3, ?4, ?5, coalesce(max(started_at) + 1, ?6)
+            FROM rounds WHERE issue = ?1 AND started_at BETWEEN ?6 AND ?6 + 100";
         self.0.execute(insert, params![id, run, route.tier, route.runner, route.model, now()])?;
         Ok(self.0.last_insert_rowid())
     }
@@ -162,6 +168,15 @@ impl Ledger {
             })
         })?;
         Ok(shares.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// The runners that have worked on an issue.
+    pub fn authors(&self, id: &str) -> Result<Vec<String>> {
+        let mut statement =
+            self.0.prepare("SELECT DISTINCT runner FROM rounds WHERE issue = ?1 AND tier != ?2")?;
+        Ok(statement
+            .query_map([id, REVIEW_TIER], |row| row.get(0))?
+            .collect::<rusqlite::Result<_>>()?)
     }
 
     /// All of an issue's, wherever they ran.

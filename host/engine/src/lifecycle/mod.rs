@@ -136,6 +136,7 @@ fn point_of(step: &Step) -> (Point, bool) {
         Step::PostMerge(_) => (Point::PostMerge, false),
         Step::Recovering(_) => (Point::Recovering, false),
         Step::Parked(_) => (Point::Parked, false),
+        Step::PersonNeeded(_) => (Point::PersonNeeded, false),
         Step::Reconciled(_) => (Point::Reconciled, false),
         Step::Heartbeat(_) => (Point::Heartbeat, false),
         Step::Idle(_) => (Point::Idle, false),

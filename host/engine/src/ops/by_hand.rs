@@ -4,8 +4,8 @@ use std::path::Path;
 
 use towpath_runtime::contract::workflow::Event;
 
-use super::review::{reopen, take, with_claim};
 use super::run::{RunOptions, drain_only, file_demand, prepare};
+use super::waiting::take;
 use super::{Progress, RunReport};
 use crate::case::Case;
 use crate::git::IssueRefs;
@@ -66,7 +66,7 @@ fn work_of(project: &Project, folder: &Path, revision: &str, tip: &str) -> Resul
 }
 
 fn put_in_place(mut case: Case<'_>, work: Option<Work>) -> Result<String> {
-    with_claim(&mut case, false, |case| {
+    case.with_claim(false, |case| {
         if case.record.landed.is_some() {
             case.start_afresh()?;
         }
@@ -96,7 +96,7 @@ fn put_in_place(mut case: Case<'_>, work: Option<Work>) -> Result<String> {
             }
         }
         (case.record.by_hand, case.record.account) = (true, String::new());
-        reopen(case, Event::Retaken, "taken up by hand".into())
+        case.reopen(Event::Retaken, "taken up by hand".into())
     })?;
     Ok(case.id().clone())
 }

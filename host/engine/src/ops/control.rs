@@ -18,7 +18,7 @@ use crate::{Error, Project, Result, Stop};
 
 const POLL: Duration = Duration::from_millis(20);
 const RETAKEN_WITHIN: Duration = Duration::from_secs(2);
-const MAX_STEER_BYTES: usize = 64 << 10;
+pub(super) const MAX_STEER_BYTES: usize = 64 << 10;
 
 #[derive(Debug, Serialize)]
 pub struct Detached {

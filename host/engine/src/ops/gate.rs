@@ -2,10 +2,12 @@
 
 use serde::Serialize;
 use towpath_runtime::contract::gate::Subject;
+use towpath_runtime::contract::repo::Stage;
 use towpath_runtime::contract::verdicts::{Finding, Judgement, Severity, Verdict};
 
 use crate::case::CUSTODY_LOCK;
-use crate::gates::{Gates, Panel, passes, word_and_reason};
+use crate::checkout::Checkout;
+use crate::gates::{Gates, Panel, blocks, passes, word_and_reason};
 use crate::git::Trunk;
 use crate::ledger::Work;
 use crate::lock::FileLock;
@@ -54,20 +56,36 @@ impl std::fmt::Display for GateFinding {
     }
 }
 
-/// Gates a revision, as the checkout at `folder` names it, in a workspace that is then removed.
+/// What to gate, as a checkout has it.
+#[derive(Clone, Copy)]
+pub enum Gated<'a> {
+    Revision(&'a str),
+    /// What `git commit` would commit.
+    Staged,
+    /// Every file that is not ignored.
+    Uncommitted,
+}
+
+/// Gates a commit of the checkout at `folder`, or one that it could make, in a workspace that is then removed.
 ///
 /// `each` hears of a gate as it starts. Only one thread of this process may start commands meanwhile.
 pub fn run_gates(
     project: &Project,
     folder: &std::path::Path,
-    revision: &str,
+    gated: Gated<'_>,
     stop: &Stop,
     mut each: impl FnMut(&str),
 ) -> Result<GateRun> {
     crate::confinement::check(project)?;
     towpath_supervisor::adopt_orphans();
     let tip = Trunk::new(project).tip(stop)?;
-    let Work { base, head, .. } = work_at(project, folder, revision, &tip)?;
+    let checkout = Checkout::around(project, folder);
+    let revision = match gated {
+        Gated::Revision(revision) => revision.to_owned(),
+        Gated::Staged => checkout.commit(Stage::Staged)?,
+        Gated::Uncommitted => checkout.commit(Stage::All)?,
+    };
+    let Work { base, head, .. } = work_at(project, folder, &revision, &tip)?;
     let _turn = FileLock::take(&project.issue_folder(ID).join(CUSTODY_LOCK), stop)?;
     let purpose = || Purpose {
         id: ID,
@@ -76,20 +94,43 @@ pub fn run_gates(
     };
     let mut workspace = Gates::configured(project)?
         .start_during(&base, || Workspace::scratch(project, purpose(), "afk/gate-run", stop))?;
-    let subject = Subject { issue: None, base: base.clone(), head: head.clone() };
-    let judged = judge_commit(project, &mut workspace, &subject, &tip, Panel::All, |gate| {
+    let subject = subject_of(&base, &head);
+    let judged = judge_commit(project, &mut workspace, &subject, &tip, Panel::Checks, |gate| {
         each(gate);
         Ok(())
     });
     workspace.close()?;
     workspace.discard()?;
     let judgements = judged?;
-    Ok(GateRun {
-        commit: head,
+    // A hold is for whoever lands it.
+    if !blocks(&judgements) {
+        checkout.note_pass(&project.objects().tree(&head)?)?;
+    }
+    Ok(GateRun::of(subject, judgements))
+}
+
+/// A commit that belongs to no issue.
+pub(super) fn subject_of(base: &str, head: &str) -> Subject {
+    let (base, head) = (base.to_owned(), head.to_owned());
+    Subject {
+        issue: None,
         base,
-        passed: passes(&judgements),
-        gates: judgements.into_iter().map(result).collect(),
-    })
+        head,
+        guidance: Vec::new(),
+        tiers: Vec::new(),
+        is_requested: false,
+    }
+}
+
+impl GateRun {
+    pub(super) fn of(subject: Subject, judgements: Vec<Judgement>) -> Self {
+        Self {
+            commit: subject.head,
+            base: subject.base,
+            passed: passes(&judgements),
+            gates: judgements.into_iter().map(result).collect(),
+        }
+    }
 }
 
 /// A revision, as the checkout at `folder` names it, and the trunk commit that it builds on.
@@ -123,7 +164,11 @@ pub(super) fn work_at(
 fn result(Judgement { gate, verdict, .. }: Judgement) -> GateResult {
     let (word, summary) = word_and_reason(&verdict);
     let summary = summary.to_owned();
-    let findings = if let Verdict::Fail(failure) = verdict { failure.findings } else { Vec::new() };
+    let findings = match verdict {
+        Verdict::Fail(failure) => failure.findings,
+        Verdict::Advise(advice) => advice.findings,
+        _ => Vec::new(),
+    };
     let finding = |Finding { severity, file, line, message }| GateFinding {
         severity: severity_word(severity),
         file,

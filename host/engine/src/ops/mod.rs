@@ -12,6 +12,7 @@ mod export;
 mod finding;
 mod gate;
 mod guard;
+mod inbox;
 mod issue;
 mod plugins;
 mod report;
@@ -23,6 +24,7 @@ mod status;
 mod time;
 mod tools;
 mod units;
+mod waiting;
 
 pub use agents::AgentOptions;
 pub use by_hand::{land, retake};
@@ -35,22 +37,25 @@ pub use doctor::{Checkup, Diagnosis, Fences, Remedy, doctor};
 pub use dry_run::{DryRun, Routed, dry_run};
 pub use export::{Exported, export};
 pub use finding::Finding;
-pub use gate::{GateFinding, GateResult, GateRun, run_gates};
+pub use gate::{GateFinding, GateResult, GateRun, Gated, run_gates};
 pub(crate) use guard::MAX_PAYLOAD_BYTES;
 pub use guard::{Explanation, HookReply, explain, hook, refusal};
+pub use inbox::{Need, inbox};
 pub use issue::{
     IssueDetail, IssueRow, NewIssue, add_issue, close_issue, edit_issue, list_issues, show_issue,
 };
 pub use plugins::*;
 pub use report::{Report, Reported, Subtotal, Total, report};
-pub use review::{Approval, approve, requeue};
+pub use review::review;
 pub use run::{Progress, RunOptions, RunReport, Taken, Working, go, run};
 pub use runners::{RunnerRow, list_runners, resume_runner};
 pub use setup::{Asking, SetupPlan};
 pub use status::{Activity, JournalLine, Logs, logs, status};
 pub use time::{Tense, parse_time};
-pub use tools::{Effect, Tool, call_tool, list_tools, object_schema};
+pub(crate) use tools::call_tool_in;
+pub use tools::{Called, Effect, Tool, call_tool, list_tools, object_schema};
 pub use units::Manager;
+pub use waiting::{Approval, answer, approve, requeue};
 
 pub use crate::ledger::{RunEnding, Spent, Steer};
 pub use crate::runs::{LiveRun, live_runs};

@@ -47,7 +47,7 @@ pub struct Subtotal {
 pub struct Reported {
     pub id: String,
     pub title: String,
-    /// `landed`, `parked`, `waiting`, `queued`, `withdrawn`, `running` or `interrupted`, as the time ended.
+    /// `landed`, `reported`, `parked`, `waiting`, `queued`, `withdrawn`, `running` or `interrupted`, as the time ended.
     pub outcome: String,
     /// When it came to that.
     pub at: Option<Timestamp>,

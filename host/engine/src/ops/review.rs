@@ -1,155 +1,107 @@
-//! What a person does about an issue that waits for them.
+//! The reviews, on anyone's branch or pull request.
 
-use serde::Serialize;
-use towpath_runtime::contract::issues::IssueState;
-use towpath_runtime::contract::workflow::Event;
+use std::path::Path;
 
-use super::issue::row_of;
-use super::{IssueRow, typed_id};
-use crate::case::Case;
+use towpath_runtime::contract::gate::Subject;
+
+use super::gate::{subject_of, work_at};
+use super::{AgentOptions, GateRun, typed_id};
+use crate::case::CUSTODY_LOCK;
 use crate::forge::Forge;
-use crate::ledger::{Ledger, Phase};
-use crate::tracker::Tracker;
-use crate::{Error, Project, Result, Stop};
+use crate::gates::Gates;
+use crate::git::Trunk;
+use crate::ledger::{self, Ledger, Phase, Record, Rounds, Work};
+use crate::lock::FileLock;
+use crate::tracker::{Tracker, untracked};
+use crate::worker::Consultation;
+use crate::workspace::{Purpose, Workspace};
+use crate::{Error, ErrorKind, Project, Result, Stop, spend};
 
-#[derive(Debug, Serialize)]
-pub struct Approval {
-    #[serde(flatten)]
-    pub issue: IssueRow,
-    /// The one commit that is approved. Any other is held again.
-    pub commit: String,
-}
-
-/// Approves the commit that a gate holds. If `commit` is given, it must be that one.
-pub fn approve(project: &Project, id: &str, commit: Option<&str>) -> Result<Approval> {
-    let mut case = take(project, id)?;
-    case.settle()?;
-    // Another machine may have held it, and then only the issue says so.
-    let is_waiting = case.record.phase == Phase::Waiting
-        || (case.is_shared()? && case.issue.summary.blocker.is_some());
-    let not_held = Error::usage(format!("issue {} is not held for approval", case.id()))
-        .with_hint("`towpath issue list` says what each issue waits for");
-    if !is_waiting {
-        return Err(not_held);
-    }
-    let commit = with_claim(&mut case, false, |case| {
-        let held = case.record.held.clone().ok_or(not_held)?;
-        if let Some(named) =
-            commit.filter(|named| named.len() < 7 || !held.starts_with(&named.to_lowercase()))
-        {
-            return Err(Error::usage(format!(
-                "the commit that is held is {held:.12}, not {named}"
-            )));
-        }
-        case.record.approved = Some(held.clone());
-        reopen(case, Event::Approved(held.clone()), format!("approved {held:.12}")).map(|()| held)
-    })?;
-    Ok(Approval { issue: row(&mut case)?, commit })
-}
-
-/// Makes issues ready again, with fresh caps. Each carries on from its work, unless `is_fresh`.
+/// Reviews a revision, as the checkout at `folder` names it, or a pull request. None of its code is run.
 ///
-/// If any is unknown, closed or running, none is changed.
-pub fn requeue(
+/// With `issue`, the reviewers see what the change was meant to do. `started` hears the id that its log and its spend go by.
+pub fn review(
     project: &Project,
-    ids: &[String],
-    guidance: Option<&str>,
-    is_fresh: bool,
-) -> Result<Vec<IssueRow>> {
-    ids.iter().try_for_each(|id| take(project, id).map(drop))?;
-    ids.iter()
-        .map(|id| requeue_one(take(project, id)?, guidance.map(str::to_owned), is_fresh))
-        .collect()
+    (folder, target): (&Path, &str),
+    issue: Option<&str>,
+    stop: &Stop,
+    started: impl FnOnce(&str),
+) -> Result<GateRun> {
+    crate::confinement::check(project)?;
+    towpath_supervisor::adopt_orphans();
+    let (ledger, tip) = (Ledger::open(project)?, Trunk::new(project).tip(stop)?);
+    let issue = issue.map(|id| Tracker::new(project, &ledger).read(&typed_id(id))).transpose()?;
+    if let Some(why) = issue.as_ref().and_then(|issue| issue.summary.withheld.as_ref()) {
+        return Err(Error::usage(format!("no agent may read that issue: {why}")));
+    }
+    let Work { base, head, .. } = work_at(project, folder, &revision(project, target)?, &tip)?;
+    if base == head {
+        return Err(Error::usage(format!(
+            "{} has all of `{target}` already",
+            project.trunk_name()
+        )));
+    } else if Gates::configured(project)?.reviews(&base, true)?.is_empty() {
+        return Err(Error::usage("no gate reviews changes")
+            .with_hint("add one to `plugins.dev.gates`, or leave that list out"));
+    }
+    let (id, began) = (format!("review-{head:.7}"), ledger::now());
+    let _turn = FileLock::take(&project.issue_folder(&id).join(CUSTODY_LOCK), stop)?;
+    started(&id);
+    let (mut terms, run) = (AgentOptions::default().terms(project, None)?, ledger.single_run()?);
+    terms.run = run.number;
+    let record = Record {
+        spent_before: spend::amounts(&ledger.spent(&Rounds::OfIssue(&id))?),
+        ..Record::default()
+    };
+    let subject = Subject { issue, is_requested: true, ..subject_of(&base, &head) };
+    let purpose = Purpose {
+        id: &id,
+        runner: "",
+        work: Work { base: base.clone(), head: base, snapshot: None },
+    };
+    let mut workspace = Workspace::scratch(project, purpose, "afk/review", stop)?;
+    let judged =
+        Consultation { project, terms: &terms, id: &id, record: &record, subject: &subject }
+            .review(&mut workspace);
+    workspace.close()?;
+    workspace.discard()?;
+    let reviewed = judged.map(|judgements| GateRun::of(subject, judgements));
+    let how = match &reviewed {
+        Ok(run) => run.gates.last().map(|gate| gate.summary.clone()).unwrap_or_default(),
+        Err(error) => error.message.clone(),
+    };
+    let summary = untracked(&id, format!("Review of {target}"), String::new()).summary;
+    ledger.record_ending(&summary, Phase::Reported, &how, ledger::now() - began)?;
+    ledger.end_run(run)?;
+    reviewed.map_err(|error| match error.kind {
+        ErrorKind::Deferred => Error { kind: ErrorKind::UsageLimit, ..error },
+        _ => error,
+    })
 }
 
-fn requeue_one(mut case: Case<'_>, guidance: Option<String>, is_fresh: bool) -> Result<IssueRow> {
-    with_claim(&mut case, is_fresh, |case| {
-        if is_fresh || guidance.is_some() {
-            case.start_afresh_if_merged()?;
-        }
-        if is_fresh || case.record.landed.is_some() {
-            case.start_afresh()?;
-            case.ledger.forget_steers(case.id())?;
-        }
-        case.renew_caps()?;
-        (case.record.worked_ms, case.record.by_hand) = (0, false);
-        reopen(
-            case,
-            Event::Requeued(guidance.filter(|text| !text.trim().is_empty())),
-            "requeued".into(),
-        )
+/// A pull request is typed as `12`, `#12` or its address, and is fetched. Seven digits would name a commit.
+fn revision(project: &Project, target: &str) -> Result<String> {
+    let in_address = ["/pull/", "/pulls/"]
+        .iter()
+        .find_map(|part| target.rsplit_once(part).filter(|_| target.contains("://")));
+    let digits = in_address
+        .and_then(|(_, rest)| rest.split(['/', '#', '?']).next())
+        .or(target.strip_prefix('#'));
+    let Some(number) =
+        digits.or((target.len() < 7).then_some(target)).and_then(|digits| digits.parse().ok())
+    else {
+        return Ok(target.to_owned());
+    };
+    let forge = Forge::configured(project)?.ok_or_else(|| {
+        Error::usage(format!("`{target}` would be a pull request, and there is no forge"))
+            .with_hint("name a branch or a commit")
     })?;
-    row(&mut case)
-}
-
-pub(super) fn take<'a>(project: &'a Project, id: &str) -> Result<Case<'a>> {
-    let issue = Tracker::new(project, &Ledger::open(project)?).read(&typed_id(id))?;
-    let id = issue.summary.id.clone();
-    if issue.summary.state == IssueState::Closed {
-        return Err(Error::usage(format!("issue {id} is closed")));
-    }
-    let mut case = Case::take(project, &id, &Stop::default())?.ok_or_else(|| {
-        Error::usage(format!("issue {id} is running"))
-            .with_hint("wait for it, or stop the run with Ctrl-C")
-    })?;
-    if case.is_shared()? && issue.summary.state == IssueState::Claimed && case.lease()?.is_none() {
-        return Err(held_elsewhere(&id));
-    }
-    case.refresh().map(|()| case)
-}
-
-fn held_elsewhere(id: &str) -> Error {
-    Error::usage(format!("issue {id} is claimed by another machine"))
-        .with_hint("stop the run there, or wait until its claim lapses")
-}
-
-/// Makes a change to an issue that no run has, starting from what any machine last made of it.
-///
-/// If `is_fresh`, a state that cannot be read is no obstacle.
-pub(super) fn with_claim<T>(
-    case: &mut Case<'_>,
-    is_fresh: bool,
-    change: impl FnOnce(&mut Case<'_>) -> Result<T>,
-) -> Result<T> {
-    if case.record.phase == Phase::Claimed {
-        case.yield_if_taken_over()?;
-    }
-    // A run that died may have left it in hand, perhaps with the change already pushed.
-    if (!is_fresh || case.record.landed.is_some()) && case.settle()?.is_some() {
-        case.complete(Event::Suspended)?;
-        case.settle()?;
-    }
-    if case.record.phase == Phase::Landed
-        && case.tracker().read(case.id())?.summary.state == IssueState::Closed
-    {
-        return Err(Error::usage(format!("issue {} has landed", case.id())));
-    }
-    if !case.is_shared()? {
-        case.tracker().release_without_memo(case.id(), None)?;
-        case.record.token = None;
-        return change(case);
-    }
-    let phase = case.record.phase;
-    let lease = case.acquire()?.ok_or_else(|| held_elsewhere(case.id()))?;
-    case.record.phase = phase;
-    if let (Err(error), false) = (case.adopt(lease.memo.as_ref()), is_fresh) {
-        return case.leave_as_it_was(phase).and(Err(error));
-    }
-    let changed = case.notice_reopening(&lease).and_then(|_| change(case));
-    case.let_go()?;
-    case.record.token = None;
-    case.save().and(changed)
-}
-
-pub(super) fn reopen(case: &mut Case<'_>, event: Event, words: String) -> Result<()> {
-    Forge::take_back(case.project, &mut case.record)?;
-    case.note(&words)?;
-    (case.record.phase, case.record.step, case.record.pending) = (Phase::Queued, words, None);
-    case.complete(event)?;
-    case.settle().map(drop)
-}
-
-fn row(case: &mut Case<'_>) -> Result<IssueRow> {
-    case.refresh()?;
-    row_of(case.project, &case.tracker(), &case.issue.summary)
+    let name = forge.call(|forge| forge.head_ref(number))?;
+    let commit = name
+        .starts_with("refs/")
+        .then(|| project.repository().origins_commit(&name))
+        .transpose()?;
+    commit.flatten().ok_or_else(|| {
+        Error::new(ErrorKind::NotFound, format!("origin has no pull request #{number}"))
+    })
 }

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use serde::Serialize;
-use towpath_runtime::contract::issues::{Issue, IssueState, Summary};
+use towpath_runtime::contract::issues::IssueState;
 use towpath_runtime::contract::workflow::Selection;
 use towpath_supervisor::daemon::Hosting;
 
@@ -17,7 +17,7 @@ use crate::key::nonce;
 use crate::ledger::{Ledger, Phase, Record};
 use crate::lifecycle::Audience;
 use crate::queue::Plan;
-use crate::tracker::Tracker;
+use crate::tracker::{Tracker, untracked};
 use crate::{Error, ErrorKind, Project, Result, Stop};
 
 const MAX_TITLE_CHARS: usize = 72;
@@ -72,7 +72,7 @@ pub struct Working {
 pub struct Taken {
     pub id: String,
     pub title: String,
-    /// `landed`, `waiting`, `parked`, `queued` or `withdrawn`.
+    /// `landed`, `reported`, `waiting`, `parked`, `queued` or `withdrawn`.
     pub outcome: String,
     pub seconds: u64,
     /// In this run.
@@ -158,18 +158,7 @@ pub fn go(
 
 /// Puts an open issue that no tracker holds in the ledger. One with the same id keeps its record.
 pub(super) fn file_demand(ledger: &Ledger, id: &str, title: String, body: String) -> Result<()> {
-    let summary = Summary {
-        id: id.to_owned(),
-        title,
-        state: IssueState::Open,
-        labels: Vec::new(),
-        dependencies: Vec::new(),
-        blocker: None,
-        presumed_ready: true,
-        withheld: None,
-        pending: None,
-    };
-    let issue = Issue { summary, body, comments: Vec::new() };
+    let issue = untracked(id, title, body);
     ledger.save_copy(&issue)?;
     if ledger.load(id)?.is_none() {
         ledger.save(&issue, true, "", &Record::default())

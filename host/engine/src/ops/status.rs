@@ -17,7 +17,7 @@ const RECENT: u32 = 10;
 pub struct Activity {
     pub id: String,
     pub title: String,
-    /// `running`, `interrupted`, `waiting`, `parked`, `queued`, `landed` or `withdrawn`.
+    /// `running`, `interrupted`, `waiting`, `parked`, `queued`, `landed`, `reported` or `withdrawn`.
     pub state: String,
     /// Since its claim if it is running; otherwise since it came to this state.
     pub seconds: u64,
@@ -61,10 +61,10 @@ pub fn status(project: &Project) -> Result<Vec<Activity>> {
     let (ledger, mut activities) = (Ledger::open(project)?, Vec::new());
     let all = [Phase::Claimed, Phase::Pending, Phase::Waiting, Phase::Parked]
         .map(|phase| (phase, u32::MAX));
-    for (phase, limit) in all
-        .into_iter()
-        .chain([Phase::Queued, Phase::Landed, Phase::Withdrawn].map(|phase| (phase, RECENT)))
-    {
+    for (phase, limit) in all.into_iter().chain(
+        [Phase::Queued, Phase::Landed, Phase::Reported, Phase::Withdrawn]
+            .map(|phase| (phase, RECENT)),
+    ) {
         for row in ledger.rows(phase, limit)?.into_iter().filter(|row| !row.step.is_empty()) {
             let (state, since) = match row.phase {
                 Phase::Claimed if is_running(project, &row.id) => {

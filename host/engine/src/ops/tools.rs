@@ -1,10 +1,15 @@
 //! The tools of enabled plugins, and what any tool's arguments must be.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use towpath_registry::{Package, Point, check_name};
 use towpath_runtime::contract::tools;
 
+use super::{IssueRow, NewIssue, add_issue, list_issues};
+use crate::checkout::Checkout;
 use crate::{Error, Project, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -158,13 +163,72 @@ fn tools_of(project: &Project, package: &Package) -> Result<Vec<Tool>> {
     project.runtime.tools(package)?.list()?.into_iter().map(read).collect()
 }
 
-/// Calls a tool that [`list_tools`] gave.
-pub fn call_tool(project: &Project, tool: &Tool, arguments: &Map<String, Value>) -> Result<Value> {
+/// What a tool answered.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Called {
+    pub answer: Value,
+    /// Whether it tells of something wrong.
+    pub has_failed: bool,
+}
+
+impl From<Value> for Called {
+    fn from(answer: Value) -> Self {
+        Self { answer, has_failed: false }
+    }
+}
+
+/// Calls a tool that [`list_tools`] gave, for a user who is in `folder`.
+pub fn call_tool(
+    project: &Project,
+    folder: &Path,
+    tool: &Tool,
+    arguments: &Map<String, Value>,
+) -> Result<Called> {
+    call_tool_in(project, Checkout::around(project, folder), tool, arguments)
+}
+
+pub(crate) fn call_tool_in(
+    project: &Project,
+    checkout: Checkout,
+    tool: &Tool,
+    arguments: &Map<String, Value>,
+) -> Result<Called> {
     tool.check(arguments)?;
-    let plugin = tool.plugin.as_deref().unwrap_or_default();
+    let (plugin, is_agents) = (tool.plugin.as_deref().unwrap_or_default(), checkout.is_workspace());
     let package = project.catalog.find(Point::Tools, plugin, project.settings())?;
-    let text =
-        project.runtime.tools(package)?.call_tool(&tool.name, &json!(arguments).to_string())?;
-    serde_json::from_str(&text)
-        .map_err(|error| Error::fault(format!("plugin `{plugin}` answered with no JSON: {error}")))
+    let reply = project
+        .runtime
+        .tools(package)?
+        .with_checkout(Arc::new(checkout))
+        .call_tool(&tool.name, &json!(arguments).to_string())?;
+    let mut answer: Value = serde_json::from_str(&reply.json).map_err(|error| {
+        Error::fault(format!("plugin `{plugin}` answered with no JSON: {error}"))
+    })?;
+    if !reply.tickets.is_empty() {
+        let is_in_order = reply
+            .tickets
+            .iter()
+            .zip(0..)
+            .all(|(ticket, at)| ticket.after.iter().all(|own| *own < at));
+        let fields = answer.as_object_mut().filter(|_| is_in_order && !is_agents);
+        let fields = fields
+            .ok_or_else(|| Error::fault(format!("plugin `{plugin}` may not file those issues")))?;
+        fields.insert("issues".into(), json!(file(project, reply.tickets)?));
+    }
+    Ok(Called { answer, has_failed: reply.is_failure })
+}
+
+/// A call that was cut short is finished by the next.
+fn file(project: &Project, tickets: Vec<tools::Ticket>) -> Result<Vec<IssueRow>> {
+    let (known, mut rows) = (list_issues(project, true)?, Vec::<IssueRow>::new());
+    for tools::Ticket { title, body, labels, after } in tickets {
+        let after = after.iter().map(|at| rows[*at as usize].id.clone()).collect();
+        let twin =
+            known.iter().find(|row| row.title.split_whitespace().eq(title.split_whitespace()));
+        rows.push(
+            twin.cloned()
+                .map_or_else(|| add_issue(project, NewIssue { title, body, labels, after }), Ok)?,
+        );
+    }
+    Ok(rows)
 }

@@ -67,8 +67,13 @@ impl Project {
             std::env::var(name).ok().filter(|_| source.reads_variables)
         })?;
         let place = source.repository.origin().and_then(|origin| Place::parse(&origin));
-        let bad_defaults =
-            pins::add_defaults(&mut settings, &catalog, &schema, place.as_ref()).err();
+        let bad_defaults = pins::add_defaults(
+            &mut settings,
+            &catalog,
+            &schema,
+            (&source.repository.root, place.as_ref()),
+        )
+        .err();
         let runtime = new_runtime(Some(&source.repository), &source.home, settings);
         let (started_gates, patience, audience, is_shared) = Default::default();
         Ok(Self {

@@ -33,7 +33,7 @@ pub(super) fn add_defaults(
     settings: &mut Settings,
     catalog: &Catalog,
     schema: &Schema,
-    origin: Option<&Place>,
+    (root, origin): (&std::path::Path, Option<&Place>),
 ) -> Result<()> {
     let (base, mut given) = (catalog.base(), BTreeMap::new());
     let others: Vec<_> = catalog
@@ -70,6 +70,7 @@ pub(super) fn add_defaults(
                     .unwrap_or_else(|| settings.get("dev.tracker"));
                 catalog.find(Point::Forge, &name, settings).is_ok()
             }
+            Condition::Exists(paths) => paths.iter().any(|path| root.join(path).exists()),
             Condition::Off(path) => settings.json(path).is_some_and(|value| *value == false),
         };
         if holds {

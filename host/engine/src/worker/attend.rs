@@ -8,8 +8,8 @@ use towpath_runtime::contract::workflow::Ending;
 use towpath_supervisor::{self as supervisor, Flow, Launch, Line, Lines};
 
 use crate::agent::{Agent, cannot_start};
-use crate::case::Case;
 use crate::confinement::refusal_in;
+use crate::ledger::Ledger;
 use crate::log::Log;
 use crate::{Error, Result};
 
@@ -26,8 +26,12 @@ pub(super) struct Heard {
 }
 
 pub(super) struct Attendance<'a, 'p> {
-    case: &'a Case<'p>,
+    ledger: &'a Ledger,
+    /// The issue.
+    id: &'a str,
     log: &'a Log,
+    /// Starts each line of the log, where several agents write it at once.
+    pub speaker: String,
     agent: &'a mut Agent<'p>,
     /// The round's number in the ledger.
     number: i64,
@@ -38,13 +42,29 @@ pub(super) struct Attendance<'a, 'p> {
 }
 
 impl<'a, 'p> Attendance<'a, 'p> {
-    pub fn new(case: &'a Case<'p>, log: &'a Log, agent: &'a mut Agent<'p>, number: i64) -> Self {
-        let (warnings, session, did_anything, has_given_up) = Default::default();
-        Self { case, log, agent, number, warnings, session, did_anything, has_given_up }
+    pub fn new(
+        (ledger, id): (&'a Ledger, &'a str),
+        log: &'a Log,
+        agent: &'a mut Agent<'p>,
+        number: i64,
+    ) -> Self {
+        let (speaker, warnings, session, did_anything, has_given_up) = Default::default();
+        Self {
+            ledger,
+            id,
+            log,
+            speaker,
+            agent,
+            number,
+            warnings,
+            session,
+            did_anything,
+            has_given_up,
+        }
     }
 
     pub fn attend(mut self, launch: &Launch) -> Result<Heard> {
-        let project = self.case.project;
+        let project = self.agent.project;
         let mut streams = [Channel::Stdout, Channel::Stderr]
             .map(|channel| (channel, Lines::new(project.get("dev.limits.agent_line_bytes"))));
         let mut read = Ok(());
@@ -94,7 +114,7 @@ impl<'a, 'p> Attendance<'a, 'p> {
             words.extend(self.warnings.iter().map(|warning| format!("\n({warning})")));
         }
         if !self.did_anything && matches!(verdict, Err(_) | Ok(Outcome::ServerFault(_))) {
-            self.case.ledger.record_usage(self.number, &NOTHING)?;
+            self.ledger.record_usage(self.number, &NOTHING)?;
         }
         Ok(verdict.map(Ending::Finished))
     }
@@ -122,10 +142,10 @@ impl<'a, 'p> Attendance<'a, 'p> {
         };
         for event in events {
             match event {
-                Event::Text(text) => self.log.line(&text),
+                Event::Text(text) => self.log_line(&text),
                 Event::ToolCall(call) => {
                     self.did_anything = true;
-                    self.log.line(&format!("> {call}"));
+                    self.log_line(&format!("> {call}"));
                 }
                 Event::Warning(warning) => self.warn(&warning)?,
                 Event::Usage(usage)
@@ -136,7 +156,7 @@ impl<'a, 'p> Attendance<'a, 'p> {
                     self.did_anything |= usage.input_tokens > 0
                         || usage.output_tokens > 0
                         || usage.cost_usd > Some(0.0);
-                    self.case.ledger.record_usage(self.number, &self.agent.priced(usage))?;
+                    self.ledger.record_usage(self.number, &self.agent.priced(usage))?;
                 }
                 Event::Session(text) => {
                     self.session = Some(text).filter(|text| text.len() <= MAX_SESSION_BYTES)
@@ -147,11 +167,15 @@ impl<'a, 'p> Attendance<'a, 'p> {
         Ok(())
     }
 
+    fn log_line(&self, text: &str) {
+        self.log.line(&format!("{}{text}", self.speaker));
+    }
+
     fn warn(&mut self, warning: &str) -> Result<()> {
         let warning = format!("{:.300}", self.log.mask.apply(warning));
-        self.log.line(&format!("[{warning}]"));
+        self.log_line(&format!("[{warning}]"));
         if self.warnings.len() < MAX_WARNINGS && self.warnings.insert(warning.clone()) {
-            self.case.note(format!("warning: {warning}"))?;
+            self.ledger.note(self.id, &format!("warning: {}{warning}", self.speaker))?;
         }
         Ok(())
     }

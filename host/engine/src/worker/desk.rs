@@ -16,7 +16,7 @@ use crate::case::Case;
 use crate::guard::Post;
 use crate::ledger::{Ledger, Record};
 use crate::log::Log;
-use crate::ops::{self, Effect, Tool};
+use crate::ops::{self, Called, Effect, Tool};
 use crate::workspace::{Environment, own_folder, remove};
 use crate::{Error, Project, Result, Stop, spend};
 
@@ -48,8 +48,8 @@ enum Request {
 struct Clerk<'a> {
     project: &'a Project,
     post: Post<'a>,
-    issue: &'a Issue,
-    record: &'a Record,
+    /// None for a reviewer, which has only the guard.
+    work: Option<(&'a Issue, &'a Record)>,
     log: &'a Log,
     notes: usize,
 }
@@ -73,7 +73,7 @@ impl Desk {
     }
 
     /// Calls one, by its full name.
-    pub fn call(&self, name: &str, arguments: Map<String, Value>) -> Result<Value> {
+    pub fn call(&self, name: &str, arguments: Map<String, Value>) -> Result<Called> {
         self.ask(&Request::Call(name.to_owned(), arguments))
     }
 
@@ -114,15 +114,14 @@ impl Desk {
 
     pub(super) fn serve_during<T>(
         listener: &UnixListener,
-        (case, post): (&Case<'_>, Post<'_>),
+        (case, post): (Option<&Case<'_>>, Post<'_>),
         log: &Log,
         round: impl FnOnce() -> T,
     ) -> T {
         let clerk = Clerk {
-            project: case.project,
+            project: post.project,
             post,
-            issue: &case.issue,
-            record: &case.record,
+            work: case.map(|case| (&case.issue, &case.record)),
             log,
             notes: 0,
         };
@@ -156,7 +155,9 @@ impl Clerk<'_> {
         BufReader::new(stream.take(MAX_REQUEST_BYTES)).read_until(b'\n', &mut line)?;
         let answer = match serde_json::from_slice(&line) {
             Ok(Request::Tools) => self.tools().map(|tools| json!(tools)),
-            Ok(Request::Call(name, arguments)) => self.call(&name, &arguments),
+            Ok(Request::Call(name, arguments)) => {
+                self.call(&name, &arguments).map(|called| json!(called))
+            }
             Ok(Request::Hook { host, payload, here }) => {
                 self.post.answer(&host, &payload, &here).map(|reply| {
                     reply
@@ -178,6 +179,9 @@ impl Clerk<'_> {
     }
 
     fn tools(&self) -> Result<Vec<Tool>> {
+        if self.work.is_none() {
+            return Ok(Vec::new());
+        }
         let own = |name: &str, effect, description: &str, properties: Value| Tool {
             plugin: None,
             name: name.into(),
@@ -215,24 +219,29 @@ impl Clerk<'_> {
         Ok(tools)
     }
 
-    fn call(&mut self, name: &str, arguments: &Map<String, Value>) -> Result<Value> {
+    fn call(&mut self, name: &str, arguments: &Map<String, Value>) -> Result<Called> {
         let tool = self.tools()?.into_iter().find(|tool| tool.full_name() == name).ok_or_else(|| {
             Error::usage(format!("an agent inside a worker has no tool `{name:.80}`"))
                 .with_hint("commit your work and give your verdict; only a person lands, approves or requeues")
         })?;
         if tool.plugin.is_some() {
-            return ops::call_tool(self.project, &tool, arguments);
+            return ops::call_tool_in(self.project, self.post.checkout(), &tool, arguments);
         }
         tool.check(arguments)?;
-        let (Issue { summary, body, .. }, ledger) = (self.issue, Ledger::open(self.project)?);
+        self.call_own(name, arguments).map(Called::from)
+    }
+
+    fn call_own(&mut self, name: &str, arguments: &Map<String, Value>) -> Result<Value> {
+        let (Issue { summary, body, .. }, record) = self.work.expect("a reviewer has no tools");
+        let ledger = Ledger::open(self.project)?;
         match name {
             "issue_show" => Ok(
                 json!({ "id": summary.id, "title": summary.title, "labels": summary.labels, "body": body }),
             ),
             "worker_status" => Ok(json!({
                 "id": summary.id,
-                "round": self.record.rounds + 1,
-                "caps": spend::issue_caps(self.project, &ledger, &summary.id, self.record)?,
+                "round": record.rounds + 1,
+                "caps": spend::issue_caps(self.project, &ledger, &summary.id, record)?,
             })),
             _ if self.notes == MAX_NOTES => {
                 Err(Error::usage(format!("a round has {MAX_NOTES} notes at most")))

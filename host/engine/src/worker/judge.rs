@@ -6,7 +6,8 @@ use towpath_runtime::contract::verdicts::{Judgement, Verdict};
 use towpath_runtime::contract::workflow::GateReport;
 
 use super::Worker;
-use crate::gates::{Gates, Panel, in_words, own_failure, passes};
+use crate::forge::Forge;
+use crate::gates::{Gates, Panel, blocks, in_words, own_failure, passes};
 use crate::ledger::Pass;
 use crate::workspace::{SetupFailure, Workspace};
 use crate::{Error, Project, Result};
@@ -77,36 +78,58 @@ impl Worker<'_> {
         self.case.note(format!("with this change, {}", failure.summary))
     }
 
-    pub(super) fn gate(&mut self) -> Result<GateReport> {
+    /// Returns nothing if the coordinator is to publish a draft first, and then have this asked again.
+    pub(super) fn gate(&mut self) -> Result<Option<GateReport>> {
+        let (project, gates) = (self.case.project, Gates::configured(self.case.project)?);
+        let is_current = |checked: &Pass| {
+            checked.head == self.workspace.work.head && checked.gates == gates.fingerprint()
+        };
+        let checked = self.case.record.checked.take().filter(is_current);
+        let is_resumed = checked.is_some();
+        let mut judgements =
+            checked.map_or_else(|| self.check(), |checked| Ok(checked.evidence))?;
+        let (head, base) = (self.workspace.work.head.clone(), self.base()?);
+        let pass = |evidence: &Vec<Judgement>| Pass {
+            head: head.clone(),
+            gates: gates.fingerprint(),
+            evidence: evidence.clone(),
+            merged_tree: None,
+        };
+        if !blocks(&judgements) && !gates.reviews(&base, self.case.record.wants_review)?.is_empty()
+        {
+            // What a gate holds for a person, such as a change to CI, is not pushed.
+            self.case.record.wants_draft =
+                !is_resumed && passes(&judgements) && Forge::configured(project)?.is_some();
+            self.case.record.checked = Some(pass(&judgements));
+            self.case.save()?;
+            if self.case.record.wants_draft {
+                return Ok(None);
+            }
+            judgements.extend(self.review(base.clone(), head.clone())?);
+            self.case.record.checked = None;
+        }
+        self.tell(Step::PostGate(judgements.clone()))?;
+        let is_held =
+            judgements.iter().any(|judgement| matches!(judgement.verdict, Verdict::Hold(_)));
+        self.case.record.held = is_held.then(|| head.clone());
+        self.case.record.passed = passes(&judgements).then(|| pass(&judgements));
+        Ok(Some(GateReport { commit: head, base, judgements }))
+    }
+
+    /// Asks every gate but the reviews.
+    fn check(&mut self) -> Result<Vec<Judgement>> {
         self.tell(Step::PreGate(self.workspace.work.head.clone()))?;
         self.seal()?;
         let (project, head, base) =
             (self.case.project, self.workspace.work.head.clone(), self.base()?);
         self.case.record.passed = None;
-        let flaw = self.workspace.flaw(&base, &self.case.record.merged)?;
-        if flaw.is_none() && project.objects().tree(&head)? == project.objects().tree(&base)? {
+        if let Some(flaw) = self.workspace.flaw(&base, &self.case.record.merged)? {
+            return self.case.note(in_words(&flaw)).map(|()| vec![flaw]);
+        }
+        if project.objects().tree(&head)? == project.objects().tree(&base)? {
             return Err(nothing_to_land(project));
         }
-        let judgements = match flaw {
-            Some(flaw) => {
-                self.case.note(in_words(&flaw))?;
-                vec![flaw]
-            }
-            None => self.judge(base.clone(), head.clone(), Panel::All, "")?,
-        };
-        self.tell(Step::PostGate(judgements.clone()))?;
-        let is_held =
-            judgements.iter().any(|judgement| matches!(judgement.verdict, Verdict::Hold(_)));
-        self.case.record.held = is_held.then(|| head.clone());
-        if passes(&judgements) {
-            self.case.record.passed = Some(Pass {
-                head: head.clone(),
-                gates: Gates::configured(project)?.fingerprint(),
-                evidence: judgements.clone(),
-                merged_tree: None,
-            });
-        }
-        Ok(GateReport { commit: head, base, judgements })
+        self.judge(base, head, Panel::Checks, "")
     }
 
     pub(super) fn gate_base(&mut self, panel: Panel<'_>) -> Result<GateReport> {
@@ -136,23 +159,44 @@ impl Worker<'_> {
         panel: Panel<'_>,
         setting: &str,
     ) -> Result<Vec<Judgement>> {
-        let (case, is_base) = (&mut self.case, base == head);
-        // A gate may hand the issue to a model.
-        let issue = Some(case.issue.clone()).filter(|issue| issue.summary.withheld.is_none());
-        let subject = Subject { issue, base, head };
+        let (subject, case) = (self.subject(base, head)?, &mut self.case);
         self.workspace.shell.log.heading(&format!("{setting}gating {:.12}", subject.head));
-        let mut judgements =
+        let judgements =
             judge_commit(case.project, &mut self.workspace, &subject, &self.tip, panel, |gate| {
                 case.step(format!("{setting}gate {gate}"))
             })?;
-        let is_approved =
-            !is_base && case.record.approved.as_ref() == Some(&self.workspace.work.head);
+        self.take_in(&subject, judgements, setting)
+    }
+
+    pub(super) fn subject(&self, base: String, head: String) -> Result<Subject> {
+        let case = &self.case;
+        let steers = case.ledger.steers(case.id())?.into_iter().map(|steer| steer.text);
+        Ok(Subject {
+            // A gate may hand the issue to a model.
+            issue: Some(case.issue.clone()).filter(|issue| issue.summary.withheld.is_none()),
+            base,
+            head,
+            guidance: case.record.guidance.iter().cloned().chain(steers).collect(),
+            tiers: case.record.tiers.clone(),
+            is_requested: case.record.wants_review,
+        })
+    }
+
+    /// Lifts the holds on a commit that is approved, and notes each verdict.
+    pub(super) fn take_in(
+        &self,
+        subject: &Subject,
+        mut judgements: Vec<Judgement>,
+        setting: &str,
+    ) -> Result<Vec<Judgement>> {
+        let is_approved = subject.base != subject.head
+            && self.case.record.approved.as_ref() == Some(&self.workspace.work.head);
         for judgement in &mut judgements {
             if let (Verdict::Hold(why), true) = (&judgement.verdict, is_approved) {
                 judgement.verdict = Verdict::Pass(format!("approved: {why}"));
             }
             if !matches!(judgement.verdict, Verdict::Skip(_)) {
-                case.note(format!("{setting}{}", in_words(judgement)))?;
+                self.case.note(format!("{setting}{}", in_words(judgement)))?;
             }
         }
         Ok(judgements)

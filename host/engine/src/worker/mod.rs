@@ -3,9 +3,11 @@
 //! It reads its job from standard input, and stops when that input ends.
 
 mod attend;
+mod consult;
 mod desk;
 mod judge;
 mod prompt;
+mod review;
 mod round;
 mod seal;
 
@@ -18,10 +20,11 @@ use towpath_runtime::contract::lifecycle::Step;
 use towpath_runtime::contract::verdicts::Judgement;
 use towpath_runtime::contract::workflow::{Action, Event};
 
+pub(crate) use self::consult::Consultation;
 pub use self::desk::Desk;
 pub(crate) use self::judge::{judge_commit, nothing_to_land};
 use crate::agent::Terms;
-use crate::case::Case;
+use crate::case::{Case, is_errand};
 use crate::gates::{Gates, Panel};
 use crate::ledger::Work;
 use crate::lifecycle::Audience;
@@ -151,16 +154,19 @@ impl Worker<'_> {
             let event = match action {
                 _ if step == MAX_ACTIONS => break,
                 Some(Action::Round(assignment)) => self.round(assignment)?,
-                Some(Action::Gate) => Event::Gated(self.gate()?),
+                Some(Action::Gate) => match self.gate()? {
+                    Some(report) => Event::Gated(report),
+                    None => return Ok(()),
+                },
                 Some(Action::GateBase(gate)) => {
                     Event::BaseGated(self.gate_base(Panel::Only(&gate))?)
                 }
                 Some(Action::Update) => Event::Updated(self.update()?),
-                Some(Action::Amend(_)) => {
-                    self.case.amend()?;
+                Some(action) if is_errand(&action) => {
+                    self.case.run_errand()?;
                     continue;
                 }
-                Some(Action::Land | Action::Close | Action::Release(_)) | None => return Ok(()),
+                _ => return Ok(()),
             };
             self.case.complete(event)?;
             // A person may have edited or closed the issue meanwhile. A round is not run again for want of that news.

@@ -11,13 +11,13 @@ use towpath_supervisor::Launch;
 
 use super::attend::{Attendance, Heard};
 use super::{Desk, Worker, prompt};
-use crate::agent::{Agent, Hold, pause_for, pauses_in_words};
+use crate::agent::{Agent, Hold, Task, pauses_in_words};
 use crate::confinement::confinement;
 use crate::gates::Gates;
 use crate::guard::Post;
 use crate::ledger::{Session, Steer};
 use crate::spend::{self, Cap};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 const MAX_ACCOUNT_CHARS: usize = 8000;
 
@@ -31,6 +31,9 @@ impl Worker<'_> {
         if self.case.record.by_hand {
             return Err(Error::fault("a person has taken it up, so no agent may start"));
         }
+        let record = &mut self.case.record;
+        (record.checked, record.wants_draft, record.is_reported) = (None, false, false);
+        record.guidance.clone_from(&assignment.guidance);
         let mut is_steered = false;
         let ending = loop {
             match self.try_round(&assignment, is_steered)? {
@@ -45,6 +48,8 @@ impl Worker<'_> {
                 None => {}
             }
         };
+        self.case.record.is_reported = assignment.purpose == Purpose::Report
+            && matches!(ending, Ending::Finished(Outcome::Done(_)));
         let (modified, untracked) = self.workspace.uncommitted()?;
         if let Some(first) = modified.iter().chain(&untracked).next() {
             let more = modified.len() + untracked.len() - 1;
@@ -123,16 +128,16 @@ impl Worker<'_> {
             self.case.record.rounds + 1,
             if is_steered { "heeding a steer" } else { purpose_in_words(&assignment.purpose) }
         );
-        let follows_up = is_steered || assignment.purpose != Purpose::Implement;
+        let follows_up =
+            is_steered || !matches!(assignment.purpose, Purpose::Implement | Purpose::Report);
         let steers = self.case.ledger.steers(self.case.id())?;
         let prompt = self.prompt(assignment.clone(), &steers)?;
         // A round that is cut short leaves a conversation whose totals nobody knows.
         let session = self.case.record.session.take();
         let resume = session.filter(|session| follows_up && session.runner == route.runner);
-        // A setting that the runner refuses would fail every issue of this tier.
-        let mut agent =
-            Agent::for_round(project, route, prompt, resume.map(|session| session.text))
-                .map_err(|error| Error { kind: ErrorKind::Usage, ..error })?;
+        let is_read_only = assignment.purpose == Purpose::Report;
+        let task = Task { prompt, resume: resume.map(|session| session.text), is_read_only };
+        let mut agent = Agent::for_round(project, route, task)?;
         let mut environment =
             agent.environment(shell.environment(), &self.workspace.own_folder())?;
         let temporary = self.workspace.temporary_folder().to_owned();
@@ -140,12 +145,9 @@ impl Worker<'_> {
         desk.show_to(&mut environment, &self.workspace.own_folder())?;
         let listener = desk.open()?;
         let starting = (agent.package, route.runner.as_str(), &environment);
+        let own = (!is_read_only).then_some(&self.workspace.path).into_iter().chain([&temporary]);
         let launch = Launch {
-            confinement: confinement(
-                project,
-                vec![self.workspace.path.clone(), temporary.clone()],
-                Some(starting),
-            )?,
+            confinement: confinement(project, own.cloned().collect(), Some(starting))?,
             env: environment.0,
             input: agent.prompt().into(),
             silence: Some(project.seconds("dev.afk.silence_max_s")),
@@ -165,8 +167,9 @@ impl Worker<'_> {
         let started = Instant::now();
         let post =
             Post { project, workspace: &self.workspace.path, workers_temporary: Some(&temporary) };
-        let heard = Desk::serve_during(&listener, (&self.case, post), &shell.log, || {
-            Attendance::new(&self.case, &shell.log, &mut agent, number).attend(&launch)
+        let heard = Desk::serve_during(&listener, (Some(&self.case), post), &shell.log, || {
+            Attendance::new((&self.case.ledger, self.case.id()), &shell.log, &mut agent, number)
+                .attend(&launch)
         });
         self.case.record.worked_ms +=
             u64::try_from(started.elapsed().as_millis()).unwrap_or_default();
@@ -193,6 +196,9 @@ impl Worker<'_> {
         self.case.ledger.forgive(&route.runner)?;
         self.case.ledger.hear(&steers)?;
         self.case.record.rounds += 1;
+        if !self.case.record.tiers.contains(&route.tier) {
+            self.case.record.tiers.push(route.tier.clone());
+        }
         if let Ending::Finished(Outcome::Done(account)) = &ending {
             self.case.record.session =
                 session.map(|text| Session { runner: route.runner.clone(), text });
@@ -211,41 +217,17 @@ impl Worker<'_> {
 
     /// Pauses the runner at a usage limit. Any other refusal stops the run.
     fn refused(&mut self, agent: &Agent<'_>, refusal: Refusal) -> Result<()> {
-        let runner = &agent.request.name;
-        let (what, limit, otherwise) = match refusal {
-            Refusal::RateLimit(limit) => {
-                ("rate limit", limit, self.case.project.get("dev.afk.rate_limit_pause_s"))
-            }
-            Refusal::Quota(limit) => ("quota exhausted", limit, None),
-            Refusal::BadLogin(words) => {
-                return self.stop_for(
-                    format!("`{runner}` has no login, or its login was refused: {words}"),
-                    &agent.description.login,
-                );
-            }
-            Refusal::UnknownModel(words) => {
-                let model = agent
-                    .request
-                    .model
-                    .as_ref()
-                    .map_or("its default model".into(), |model| format!("the model `{model}`"));
-                let hint = format!(
-                    "set `afk.models.{runner}.base.model`, or that of one tier; `towpath run --dry-run` shows each choice"
-                );
-                return self.stop_for(format!("`{runner}` cannot use {model}: {words}"), &hint);
+        let (pause, words) = match agent.pause_after(refusal) {
+            Ok(paused) => paused,
+            Err(error) => {
+                return self
+                    .tell(Step::PostRound(RoundEnding::Refused(error.message.clone())))
+                    .and(Err(error));
             }
         };
-        let pause = self
-            .case
-            .ledger
-            .pause(pause_for(runner, what, &limit, otherwise), &self.terms.coordinator)?;
+        let pause = self.case.ledger.pause(pause, &self.terms.coordinator)?;
         self.case.note(format!("{}; no attempt is charged", pauses_in_words(&[pause])))?;
-        self.tell(Step::PostRound(RoundEnding::Limited(limit.message)))
-    }
-
-    fn stop_for(&mut self, message: String, hint: &str) -> Result<()> {
-        self.tell(Step::PostRound(RoundEnding::Refused(message.clone())))?;
-        Err(Error::environment(message).with_hint(format!("{hint}. No attempt was charged")))
+        self.tell(Step::PostRound(RoundEnding::Limited(words)))
     }
 
     fn prompt(&mut self, assignment: Assignment, steers: &[Steer]) -> Result<String> {
@@ -270,10 +252,12 @@ fn purpose_in_words(purpose: &Purpose) -> &'static str {
         Purpose::Correct(_) => "correcting",
         Purpose::Resolve(_) => "resolving conflicts",
         Purpose::Commit(_) => "committing what was left",
+        Purpose::Address => "addressing a review",
+        Purpose::Report => "reporting",
     }
 }
 
-fn route_in_words(Route { tier, runner, model, effort, reason }: &Route) -> String {
+pub(super) fn route_in_words(Route { tier, runner, model, effort, reason }: &Route) -> String {
     let who: Vec<&str> = [Some(runner), model.as_ref(), effort.as_ref()]
         .into_iter()
         .flatten()

@@ -33,6 +33,7 @@ use self::copies::Copies;
 pub(crate) use self::environment::Environment;
 pub(crate) use self::prepare::SetupFailure;
 pub(crate) use self::retire::{retire, uncommitted};
+pub(crate) use self::save::copy_index;
 pub(crate) use self::shell::Shell;
 use self::state::State;
 pub(crate) use self::state::{own_folder, remove};
@@ -191,9 +192,14 @@ impl<'a> Workspace<'a> {
     /// Runs the teardown commands, and ends all that still runs in the workspace.
     pub fn close(&mut self) -> Result<()> {
         self.tear_down()?;
-        towpath_supervisor::end_own(&self.shell.label);
+        self.end_processes();
         self.state.is_busy = false;
         self.save_state()
+    }
+
+    /// Ends all that this process has left running in the workspace.
+    pub fn end_processes(&self) {
+        towpath_supervisor::end_own(&self.shell.label);
     }
 
     pub fn branch(&self) -> &str {

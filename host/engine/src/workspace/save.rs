@@ -87,7 +87,7 @@ impl Workspace<'_> {
 }
 
 /// Keeps the time of the index, by which git knows that a file changed just as it was written.
-pub(super) fn copy_index(from: &std::path::Path, to: &std::path::Path) -> Result<()> {
+pub(crate) fn copy_index(from: &std::path::Path, to: &std::path::Path) -> Result<()> {
     fs_err::copy(from, to)?;
     Ok(fs_err::File::open(to)?.file().set_modified(fs_err::metadata(from)?.modified()?)?)
 }

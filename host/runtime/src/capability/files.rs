@@ -24,6 +24,20 @@ struct Located {
 }
 
 impl State {
+    fn listing(&self, folder: &str, of_folders: bool) -> Result<Vec<String>, Error> {
+        self.within(folder, Access::Read, |at| {
+            let mut names = Vec::new();
+            for entry in at.folder.read_dir(&at.rest)? {
+                let entry = entry?;
+                if entry.file_type()?.is_dir() == of_folders {
+                    names.push(entry.file_name().to_string_lossy().into_owned());
+                }
+            }
+            names.sort();
+            Ok(names)
+        })
+    }
+
     /// Runs `operation` on a path within a granted folder. cap-std keeps links from leaving it.
     fn within<T>(
         &self,
@@ -41,7 +55,11 @@ impl State {
             .filter(|(_, rest)| rest.components().all(|part| matches!(part, Component::Normal(_))))
             .ok_or_else(denied)?;
         let locate = || {
-            let root = Dir::open_ambient_dir(&self.surroundings.root, ambient_authority())?;
+            let callers = self.checkout.as_ref().filter(|_| granted.follow).map(|own| own.root());
+            let root = Dir::open_ambient_dir(
+                callers.unwrap_or(&self.surroundings.root),
+                ambient_authority(),
+            )?;
             if access == Access::Make {
                 root.create_dir_all(folder)?;
             }
@@ -103,17 +121,11 @@ impl Located {
 
 impl Host for State {
     fn names(&mut self, folder: String) -> Result<Vec<String>, Error> {
-        self.within(&folder, Access::Read, |at| {
-            let mut names = Vec::new();
-            for entry in at.folder.read_dir(&at.rest)? {
-                let entry = entry?;
-                if !entry.file_type()?.is_dir() {
-                    names.push(entry.file_name().to_string_lossy().into_owned());
-                }
-            }
-            names.sort();
-            Ok(names)
-        })
+        self.listing(&folder, false)
+    }
+
+    fn folders(&mut self, folder: String) -> Result<Vec<String>, Error> {
+        self.listing(&folder, true)
     }
 
     fn read(&mut self, path: String, limit: u64) -> Result<Vec<u8>, Error> {

@@ -1,5 +1,6 @@
 //! What plugins may import. Each module checks its own scope on every use.
 
+pub(crate) mod agent;
 mod clock;
 mod files;
 mod github;
@@ -7,8 +8,9 @@ mod http;
 mod log;
 mod paths;
 pub(crate) mod process;
+mod random;
 pub(crate) mod remote;
-mod repo;
+pub(crate) mod repo;
 mod settings;
 pub(crate) mod wasi;
 

@@ -27,6 +27,20 @@ pub fn variable_matches(pattern: &str, name: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
 }
 
+impl State {
+    fn may_run(&self, line: &String) -> bool {
+        let allowed = &self.package.permissions.process;
+        // What stands between two spans is no span.
+        let spans = |line: &'_ str| {
+            line.split('`').skip(1).step_by(2).map(str::to_owned).collect::<Vec<_>>()
+        };
+        let text = self.approved_text.iter().filter(|_| allowed.issue);
+        let mut spans = text.flat_map(|text| text.lines()).flat_map(spans);
+        allowed.commands.iter().any(|path| self.configured_lines(path).contains(line))
+            || spans.any(|span| span.trim().trim_start_matches("$ ") == line)
+    }
+}
+
 impl Host for State {
     fn run(&mut self, command: Command) -> Result<Output, Error> {
         let allowed = &self.package.permissions.process;
@@ -36,12 +50,7 @@ impl Host for State {
             {
                 Err(self.deny(format_args!("run `{}`", argv.join(" "))))
             }
-            Command::Shell(line)
-                if !allowed
-                    .commands
-                    .iter()
-                    .any(|path| self.configured_lines(path).contains(line)) =>
-            {
+            Command::Shell(line) if !self.may_run(line) => {
                 Err(self.deny(format_args!("run `{line}`")))
             }
             _ => match &self.commands {

@@ -1,8 +1,8 @@
 //! The texts that a user's rule is matched against, and which words of them are only data.
 
-use crate::git::Git;
-use crate::options::{Options, among};
-use crate::shell::{Chain, Command, Link, UNKNOWN};
+use towpath_commands::git::Git;
+use towpath_commands::options::{Options, among};
+use towpath_commands::shell::{Chain, Command, Link, UNKNOWN};
 
 /// Every argument is text.
 const TEXTUAL: &str =

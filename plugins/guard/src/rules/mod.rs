@@ -11,9 +11,9 @@ use towpath_sdk::guard::{Call, Denial};
 use towpath_sdk::{Error, Result, settings};
 
 use self::user::Rule;
-use crate::git::Git;
-use crate::place::{is_beneath, real, within};
-use crate::shell::{Chain, Command, Link};
+use towpath_commands::git::Git;
+use towpath_commands::place::{is_beneath, real, within};
+use towpath_commands::shell::{Chain, Command, Link};
 
 /// What is wrong with a command, and the safe way.
 type Breach = (String, &'static str);

@@ -2,9 +2,9 @@
 
 use super::pattern::fits;
 use super::{Breach, Case, Scope};
-use crate::options::{Options, among};
-use crate::place::{exists, is_beneath, is_known, named, real, within};
-use crate::shell::{Command, Find, MADE, UNKNOWN};
+use towpath_commands::options::{Options, among};
+use towpath_commands::place::{exists, is_beneath, is_known, named, real, within};
+use towpath_commands::shell::{Command, Find, MADE, UNKNOWN};
 
 /// What RedSkills keeps in `.red/tmp` for its workers and its supervisor.
 const LIVE: [&str; 5] = ["workers", "claims", "work-*", "*supervisor*", "*.lock"];

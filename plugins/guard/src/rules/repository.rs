@@ -4,9 +4,11 @@ use regex_lite::Regex;
 
 use super::work::names_paths;
 use super::{Breach, Case, Scope, breach};
-use crate::git::Git;
-use crate::options::{Options, among};
-use crate::place::{exists, is_beneath, is_known, last_name, named, real, top_level, within};
+use towpath_commands::git::Git;
+use towpath_commands::options::{Options, among};
+use towpath_commands::place::{
+    exists, is_beneath, is_known, last_name, named, real, top_level, within,
+};
 
 /// The flags of `gh` whose values are not published as they stand.
 const GH_FILES: &str = "-F --body-file --notes-file -T --template -R --repo";
@@ -75,7 +77,7 @@ fn is_in_checkout(case: &Case<'_>, folder: &str) -> bool {
     let folder = if is_known(&folder) { &folder } else { &call.folder };
     let makes_one = |git: Git<'_>| among(git.verb, "clone init worktree submodule");
     let is_new = !exists(folder)
-        && (folder.contains(crate::shell::FOUND)
+        && (folder.contains(towpath_commands::shell::FOUND)
             || case.earlier.iter().filter_map(Git::of).any(makes_one));
     !is_new
         && case.rules.scope_of(folder) == Some(Scope::Main)

@@ -6,7 +6,7 @@ use towpath_sdk::guard::Denial;
 use super::Scope;
 use super::data::Spelling;
 use super::pattern::{from_extended, from_glob};
-use crate::shell::Chain;
+use towpath_commands::shell::Chain;
 
 const KINDS: [&str; 5] = ["prefix", "suffix", "exact", "regex", "glob"];
 

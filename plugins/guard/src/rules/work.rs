@@ -1,10 +1,10 @@
 //! Git commands that destroy work.
 
 use super::{Breach, Case, breach};
-use crate::git::Git;
-use crate::options::among;
-use crate::place::{exists, joined};
-use crate::shell::FOUND;
+use towpath_commands::git::Git;
+use towpath_commands::options::among;
+use towpath_commands::place::{exists, joined};
+use towpath_commands::shell::FOUND;
 
 pub fn forced_push(case: &Case<'_>) -> Option<Breach> {
     let options = case.git("push")?.options();

@@ -23,6 +23,7 @@ fn parking(comment: &str) -> Amendment {
         comment: Some(comment.into()),
         blocker: BlockerChange::Set(Blocker {
             kind: "spec".into(),
+            choices: vec!["a: b".into()],
             summary: "two\nlines".into(),
             next: "answer".into(),
         }),
@@ -79,8 +80,12 @@ fn an_amendment_keeps_other_lines_and_is_safe_to_repeat() {
     assert_eq!(amend(&once, "k", &parking("Stuck.")), once);
 
     let issue = read(&format!("{once}\r\nMy answer."));
-    assert_eq!(issue.comments, [Comment { author: None, body: "Stuck.".into() }]);
-    assert_eq!(issue.summary.blocker.unwrap().summary, "two lines");
+    assert_eq!(
+        issue.comments,
+        [Comment { id: String::new(), at: 0, author: None, body: "Stuck.".into() }]
+    );
+    let blocker = issue.summary.blocker.unwrap();
+    assert_eq!((blocker.summary.as_str(), blocker.choices), ("two lines", vec!["a: b".into()]));
     assert!(issue.body.starts_with("Body") && issue.body.ends_with("My answer."));
 }
 

@@ -89,10 +89,12 @@ pub fn summary<A: Api>(issue: &Issue<A::Extra>, claim: &Claim, now: Timestamp) -
         blocker: blocker.map(|old| Blocker {
             summary: printable(&old.summary),
             next: printable(&old.next),
+            choices: old.choices.iter().map(|choice| printable(choice)).collect(),
             ..old
         }),
         presumed_ready: has_lapsed && issue.label(RUNNING).is_some(),
         withheld: (!foreign.is_empty()).then(|| format!("waits for {}", foreign.join(", "))),
+        activity: (issue.comments > 0).then(|| issue.comments.to_string()),
         pending: claim
             .memo
             .clone()

@@ -14,7 +14,7 @@ use crate::claim::{Claim, Terms};
 use crate::marker::Markers;
 use crate::thread::{Thread, number};
 use crate::visible::visible;
-use crate::{Api, trust};
+use crate::{Api, remarks, trust};
 
 pub struct Issues<A>(PhantomData<A>);
 
@@ -74,6 +74,10 @@ impl<A: Api> Tracker for Issues<A> {
 
     fn amend(id: String, key: String, amendment: Amendment) -> Result<()> {
         write::amend(&Thread::<A>::read(number(&id)?)?, &key, &amendment)
+    }
+
+    fn acknowledge(_id: String, comment: String) -> Result<()> {
+        remarks::acknowledge::<A>(&comment)
     }
 
     fn close(id: String, is_closed: bool) -> Result<()> {

@@ -40,17 +40,27 @@ impl Attempt<'_> {
     }
 
     pub(super) fn landed(&mut self, landed: &Landed) -> Vec<Action> {
-        let State { account, leftovers, evidence, .. } = std::mem::take(&mut self.state);
+        let mut actions =
+            [self.reply_in_threads(), self.deferred_findings(), self.late_remarks()].concat();
+        let State { account, leftovers, evidence, provisional, .. } =
+            std::mem::take(&mut self.state);
         let mut note = format!("## Result\n\nLanded on {} as {}.", landed.branch, landed.commit);
         note.extend(landed.caveats.iter().map(|caveat| format!("\n\n**Note:** {caveat}.")));
         note += &(notes::evidence(&evidence) + &quoted(&account));
+        if !provisional.is_empty() {
+            note += &format!(
+                "\n\nNo person made these choices, which are provisional:{}",
+                quoted(&provisional.join("\n"))
+            );
+        }
         if let (Some(work), false) = (&self.work, leftovers.is_empty()) {
             note += &format!(
                 "\n\nNot committed, so not landed: {}. Saved in `{work}`.",
                 some_of(&leftovers)
             );
         }
-        vec![self.relabel(&[], Some(note)), Action::Close]
+        actions.extend([self.relabel(&[], Some(note)), Action::Close]);
+        actions
     }
 
     pub(super) fn failed_checks(&mut self, report: GateReport) -> Vec<Action> {
@@ -93,10 +103,9 @@ impl Attempt<'_> {
 
     pub(super) fn delayed(&mut self, delay: &Delay) -> Vec<Action> {
         self.state.watched = Some(delay.for_person);
-        vec![
-            self.relabel(&[if delay.for_person { HUMAN } else { RUNNING }], None),
-            Action::Release(Release::Watch),
-        ]
+        let label = self.relabel(&[if delay.for_person { HUMAN } else { RUNNING }], None);
+        [self.reply_in_threads(), self.ask_again(), vec![label, Action::Release(Release::Watch)]]
+            .concat()
     }
 
     /// Our own `ready-for-human` holds nothing back. Anything else that a person has done does.

@@ -105,7 +105,7 @@ impl Coordinator<'_> {
         let shown = case.record.published.as_ref().and_then(|published| published.shown.as_ref());
         if ![shown, passed].contains(&Some(&pull.head)) {
             caveats.push(format!(
-                "a person merged it at {:.12}, which no gate of towpath's has seen",
+                "a person merged it at {:.12}, which had not passed towpath's gates",
                 pull.head
             ));
         }

@@ -1,6 +1,7 @@
 //! Carries out the landing plugin's steps, and refuses any that would land a tree that did not pass.
 
 mod candidate;
+mod draft;
 mod ending;
 mod merge;
 mod publish;
@@ -10,15 +11,15 @@ use towpath_registry::Point;
 use towpath_runtime::contract::forge::MergeRoute;
 use towpath_runtime::contract::issues::Summary;
 use towpath_runtime::contract::landing::{
-    Candidate, Change, Merge, Publication, Situation, Step, Wait,
+    Candidate, Change, Consent, Made, Merge, Publication, Situation, Step, Wait,
 };
 use towpath_runtime::contract::lifecycle;
-use towpath_runtime::contract::pulls::PullRequest;
+use towpath_runtime::contract::pulls::{Gesture, PullRequest};
 use towpath_runtime::contract::workflow::{Delay, Event};
 
 use self::candidate::Built;
 use super::Coordinator;
-use crate::case::Case;
+use crate::case::{Case, unheard};
 use crate::forge::Forge;
 use crate::gates::Gates;
 use crate::git::MergeTurn;
@@ -74,19 +75,7 @@ impl<'c> Coordinator<'c> {
         {
             return case.complete(Event::Ungated);
         }
-        let mut landing = Landing {
-            run: self,
-            case,
-            head,
-            tip,
-            is_merged,
-            built: None,
-            pull: None,
-            has_published: false,
-            is_cleared: false,
-            turn: None,
-            put_off: 0,
-        };
+        let mut landing = Landing { is_merged, ..Landing::new(self, case, head, tip) };
         for _ in 0..MAX_STEPS {
             if let Flow::Done = landing.step()? {
                 return Ok(());
@@ -121,6 +110,7 @@ impl<'c> Coordinator<'c> {
                 current: published.shown.as_ref() == Some(&head) && pull.head == head,
                 handed_over: published.is_handed_over,
                 refusals: published.refusals.clone(),
+                gestures: published.gestures.clone(),
                 waited: since.map_or(0, |since| pull.seen_at.saturating_sub(since)),
                 conflicts: self.project.repository().conflicts(
                     self.project.objects(),
@@ -136,6 +126,11 @@ impl<'c> Coordinator<'c> {
             labels: issue.labels.clone(),
             evidence: record.passed.as_ref().map(|pass| pass.evidence.clone()).unwrap_or_default(),
             account: record.account.clone(),
+            tiers: record.tiers.clone(),
+            consent: match Some(&head) {
+                head if record.released.as_ref() == head => Some(Consent::Merge),
+                head => (record.approved.as_ref() == head).then_some(Consent::Approved),
+            },
             merged: false,
             head,
             publication,
@@ -158,7 +153,23 @@ impl<'c> Coordinator<'c> {
     }
 }
 
-impl Landing<'_, '_> {
+impl<'a, 'c> Landing<'a, 'c> {
+    fn new(run: &'a Coordinator<'c>, case: &'a mut Case<'c>, head: String, tip: String) -> Self {
+        Self {
+            run,
+            case,
+            head,
+            tip,
+            is_merged: false,
+            built: None,
+            pull: None,
+            has_published: false,
+            is_cleared: false,
+            turn: None,
+            put_off: 0,
+        }
+    }
+
     fn step(&mut self) -> Result<Flow> {
         let (run, id) = (self.run, self.case.id().clone());
         self.pull = run.pull_of(&mut self.case.record)?;
@@ -170,6 +181,13 @@ impl Landing<'_, '_> {
         }
         if let (Some(pull), Some(published)) = (&self.pull, &mut self.case.record.published) {
             published.ejections_before.get_or_insert(pull.ejections.len());
+            if pull.head == self.head && published.shown.as_ref() == Some(&self.head) {
+                published.since.get_or_insert(pull.seen_at);
+            }
+        }
+        // Nothing is merged over what a person has said, and nobody has heard.
+        if !self.is_merged && !unheard(&self.case.issue, &self.case.record).is_empty() {
+            return self.done(Event::Interjected);
         }
         let mut change =
             run.change(&self.case.issue.summary, &self.case.record, self.pull.as_ref(), &self.tip)?;
@@ -196,6 +214,7 @@ impl Landing<'_, '_> {
             },
             Step::Push => self.push()?,
             Step::Publish(words) => return self.publish(&words),
+            Step::Act(gesture) => self.act(gesture)?,
             Step::Merge(merge) => return self.merge_now(merge),
             Step::Enqueue(merge) => return self.hand_over(merge, MergeRoute::Queue),
             Step::AutoMerge(merge) => return self.hand_over(merge, MergeRoute::Auto),
@@ -211,6 +230,20 @@ impl Landing<'_, '_> {
             }
         }
         Ok(Flow::Again)
+    }
+
+    fn act(&mut self, gesture: Gesture) -> Result<()> {
+        let Some((number, now)) = self.pull.as_ref().map(|pull| (pull.number, pull.seen_at)) else {
+            return Err(self.refuse("act on a change that has no pull request"));
+        };
+        let published = self.published();
+        let at = *published.acting_since.get_or_insert(now);
+        let key = format!("landing-{}-{}", published.slates, published.gestures.len());
+        self.case.check_claim()?;
+        Forge::required(self.run.project)?.call(|forge| forge.act(number, &key, &gesture))?;
+        self.published().acting_since = None;
+        self.published().gestures.push(Made { gesture, at });
+        self.case.save()
     }
 
     fn ask_for_vetoes(&mut self) -> Result<()> {
@@ -238,9 +271,16 @@ impl Landing<'_, '_> {
             .ok_or_else(|| self.refuse("wait for a change that has no pull request"))?;
         let earlier =
             self.case.record.pending.take().filter(|pending| pending.for_person == for_person);
-        let since = earlier.map_or(now, |pending| pending.since);
-        self.case.record.pending =
-            Some(Pending { reason: reason.clone(), for_person, since, labels: Vec::new() });
+        let (since, is_told) =
+            earlier.map_or((now, false), |pending| (pending.since, pending.is_told));
+        self.case.record.pending = Some(Pending {
+            reason: reason.clone(),
+            for_person,
+            since,
+            labels: Vec::new(),
+            activity: None,
+            is_told,
+        });
         self.done(Event::Delayed(Delay { reason, for_person }))
     }
 

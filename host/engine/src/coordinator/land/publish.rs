@@ -2,6 +2,7 @@
 
 use towpath_runtime::contract::forge::Proposal;
 use towpath_runtime::contract::landing::Publish;
+use towpath_runtime::contract::pulls::Gesture;
 use towpath_runtime::contract::workflow::Event;
 
 use super::{Coordinator, Flow, Landing};
@@ -14,6 +15,21 @@ use crate::{Error, Result};
 
 impl Landing<'_, '_> {
     pub(super) fn publish(&mut self, words: &Publish) -> Result<Flow> {
+        if let Flow::Done = self.show(words, false)? {
+            return Ok(Flow::Done);
+        }
+        if let (Some(number), true) = (self.published().pull, self.published().is_draft) {
+            Forge::required(self.run.project)?
+                .call(|forge| forge.act(number, "ready", &Gesture::MarkReady))?;
+            self.published().is_draft = false;
+            self.case.note(format!("pull request #{number} is out of draft"))?;
+        }
+        self.published().shown = Some(self.head.clone());
+        self.case.step("landing").map(|()| Flow::Again)
+    }
+
+    /// Pushes the branch, and has its pull request show the evidence.
+    pub(super) fn show(&mut self, words: &Publish, is_draft: bool) -> Result<Flow> {
         let (forge, head) = (Forge::required(self.run.project)?, self.head.clone());
         if std::mem::replace(&mut self.has_published, true) {
             return Err(self.refuse("publish the same commit twice"));
@@ -32,14 +48,15 @@ impl Landing<'_, '_> {
             let is_tracked = !self.case.is_untracked && forge.is_the_tracker()?;
             let (base, closes) =
                 (self.run.trunk.name.clone(), is_tracked.then(|| self.case.id().clone()));
-            let proposal =
-                Proposal { branch, head: head.clone(), base, title, body, evidence, closes };
+            let proposal = Proposal { branch, head, base, title, body, evidence, closes, is_draft };
+            self.published().is_draft = is_draft;
+            self.case.save()?;
             let number = forge.call(|forge| forge.open(&proposal))?;
             self.published().pull = Some(number);
-            self.case.note(format!("opened pull request #{number}"))?;
+            let how = if is_draft { ", as a draft" } else { "" };
+            self.case.note(format!("opened pull request #{number}{how}"))?;
         }
-        self.published().shown = Some(head);
-        self.case.step("landing").map(|()| Flow::Again)
+        Ok(Flow::Again)
     }
 
     /// Merges what somebody added to the branch. If they rewrote it, what they took out must stay out.
@@ -114,7 +131,7 @@ impl Landing<'_, '_> {
         }
         let head = Some(self.head.clone());
         if self.published().head != head {
-            self.published().head = head;
+            (self.published().head, self.published().since) = (head, None);
             self.published().forgive();
             self.case.record.pending = None;
         }

@@ -12,6 +12,7 @@ use towpath_registry::{Point, Release};
 use super::Workbench;
 use super::author::build_folder;
 use crate::git::{Repository, Scratch};
+use crate::ops::Gated;
 use crate::ops::run_gates;
 use crate::project::Source;
 use crate::{Error, Project, Result, Stop};
@@ -189,7 +190,7 @@ impl Case {
         let Some(expected) = &self.verdict else {
             return Ok(None);
         };
-        let gates = run_gates(project, root, "change", stop, |_| {})?.gates;
+        let gates = run_gates(project, root, Gated::Revision("change"), stop, |_| {})?.gates;
         let deciding =
             gates.iter().rfind(|gate| !["pass", "skip"].contains(&gate.verdict)).or(gates.first());
         let gate = deciding

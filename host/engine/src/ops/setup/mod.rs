@@ -14,6 +14,7 @@ use crate::edits::{Edits, diff, is_personal};
 use crate::gates::Gates;
 use crate::git::Trunk;
 use crate::guard::find_adapter;
+use crate::ops::Gated;
 use crate::project::Source;
 use crate::wiring::Wiring;
 use crate::{Error, Project, Result, Stop};
@@ -236,7 +237,15 @@ impl SetupPlan {
         let proof = tip.and_then(|tip| {
             let has_checks = Gates::configured(&project)?.check_the_code(&tip)?;
             has_checks
-                .then(|| run_gates(&project, &project.repository().root, &tip, stop, each))
+                .then(|| {
+                    run_gates(
+                        &project,
+                        &project.repository().root,
+                        Gated::Revision(&tip),
+                        stop,
+                        each,
+                    )
+                })
                 .transpose()
         });
         let trunk = project.trunk_name();

@@ -6,7 +6,7 @@
 
 use serde_json::{Value, json};
 use towpath_sdk::forge::{Forge, Found, MergeAnswer, MergeRequest, Proposal};
-use towpath_sdk::pulls::{Check, MergeMethod, PullRequest, PullState, Review, Rules};
+use towpath_sdk::pulls::{Check, Gesture, MergeMethod, PullRequest, PullState, Review, Rules};
 use towpath_sdk::{Error, ErrorKind, Result, files};
 
 const FOLDER: &str = ".red/my-plugin";
@@ -30,14 +30,14 @@ impl Forge for Plugin {
     }
 
     fn open(proposal: Proposal) -> Result<u64> {
-        let Proposal { branch, head, base, title, body, evidence, .. } = proposal;
+        let Proposal { branch, head, base, title, body, evidence, is_draft, .. } = proposal;
         let number = match Self::find(branch.clone(), base.clone())? {
             Some(found) if found.state == PullState::Open => found.number,
             _ => all()?.len() as u64 + 1,
         };
         let pull = json!({
             "branch": branch, "head": head, "base": base,
-            "title": title, "body": body, "evidence": evidence,
+            "title": title, "body": body, "evidence": evidence, "draft": is_draft,
         });
         files::write(&path(number), format!("{pull:#}").as_bytes()).map(|()| number)
     }
@@ -56,15 +56,29 @@ impl Forge for Plugin {
             state: state(&pull),
             head: text(&pull["head"]),
             base: text(&pull["base"]),
-            draft: false,
+            draft: pull["draft"] == true,
             checks: Vec::new(),
             review: Review::Satisfied,
             must_update: false,
             queued: false,
             ejections: Vec::new(),
+            remarks: Vec::new(),
             // Without checks, nothing is timed.
             seen_at: 0,
         })
+    }
+
+    // Nobody comments here, so there is nobody to answer.
+    fn act(number: u64, _key: String, gesture: Gesture) -> Result<()> {
+        let mut pull = load(number)?;
+        if gesture == Gesture::MarkReady {
+            pull["draft"] = false.into();
+        }
+        files::write(&path(number), format!("{pull:#}").as_bytes())
+    }
+
+    fn head_ref(number: u64) -> Result<String> {
+        Ok(format!("refs/heads/{}", text(&load(number)?["branch"])))
     }
 
     fn log_of(_check: Check) -> Result<String> {

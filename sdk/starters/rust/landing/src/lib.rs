@@ -4,7 +4,9 @@
 
 use towpath_sdk::Result;
 use towpath_sdk::gate::Finding;
-use towpath_sdk::landing::{CandidateState, HandBack, Landing, Merge, Setback, Situation, Step};
+use towpath_sdk::landing::{
+    CandidateState, Change, HandBack, Landing, Merge, Publish, Setback, Situation, Step,
+};
 use towpath_sdk::pulls::Rules;
 
 struct Plugin;
@@ -13,6 +15,11 @@ impl Landing for Plugin {
     fn foresee(rules: Option<Rules>, _signs: bool) -> Result<Vec<Finding>> {
         let is_protected = rules.is_some_and(|rules| !rules.allows_push);
         Ok(is_protected.then(|| Finding::error("the trunk takes no pushes")).into_iter().collect())
+    }
+
+    // It opens no pull request, so it has no draft to show during a review.
+    fn draft(_change: Change) -> Option<Publish> {
+        None
     }
 
     fn next(situation: Situation) -> Result<Step> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
-use towpath_sdk::tools::{self, Effect, Tool, Tools};
+use towpath_sdk::tools::{self, Effect, Reply, Tool, Tools};
 use towpath_sdk::{Error, ErrorKind, Result, files};
 
 const GLOSSARY: &str = ".red/my-plugin/glossary.json";
@@ -37,7 +37,7 @@ impl Tools for Plugin {
         Ok(vec![look_up, define])
     }
 
-    fn call_tool(name: String, arguments: String) -> Result<String> {
+    fn call_tool(name: String, arguments: String) -> Result<Reply> {
         let arguments: BTreeMap<String, String> = tools::arguments(&arguments)?;
         let (term, mut glossary) = (arguments["term"].to_lowercase(), glossary()?);
         if name == "define" {
@@ -45,7 +45,7 @@ impl Tools for Plugin {
             files::write(GLOSSARY, format!("{:#}\n", json!(glossary)).as_bytes())?;
         }
         let unknown = || Error::new(ErrorKind::NotFound, format!("`{term}` is not defined"));
-        Ok(json!({ "term": term, "meaning": glossary.get(&term).ok_or_else(unknown)? }).to_string())
+        Ok(json!({ "term": term, "meaning": glossary.get(&term).ok_or_else(unknown)? }).into())
     }
 }
 

@@ -59,6 +59,7 @@ impl Tracker for Plugin {
             presumed_ready: false,
             withheld: None,
             pending: None,
+            activity: None,
         };
         save(&Issue { summary, body, comments: Vec::new() }).map(|()| id)
     }
@@ -91,8 +92,7 @@ impl Tracker for Plugin {
         };
         issue.summary.labels.retain(|label| !is_named(label));
         issue.summary.labels.extend(add_labels);
-        let comment =
-            comment.map(|text| Comment { author: None, body: format!("{text}\n<!-- {key} -->") });
+        let comment = comment.map(|body| Comment { id: key, at: 0, author: None, body });
         issue.comments.extend(comment.filter(|comment| !issue.comments.contains(comment)));
         match blocker {
             BlockerChange::Keep => {}
@@ -100,6 +100,11 @@ impl Tracker for Plugin {
             BlockerChange::Clear => issue.summary.blocker = None,
         }
         save(&issue)
+    }
+
+    // No person comments here.
+    fn acknowledge(_id: String, _comment: String) -> Result<()> {
+        Ok(())
     }
 
     fn close(id: String, _is_closed: bool) -> Result<()> {

@@ -4,8 +4,8 @@
 //! `.towpath/wit/deps/workflow.wit`.
 
 use towpath_sdk::Result;
-use towpath_sdk::gate::Verdict;
 use towpath_sdk::issues::{Amendment, Blocker, BlockerChange, IssueState, Label};
+use towpath_sdk::pulls::Remark;
 use towpath_sdk::rounds::{Assignment, Outcome, Purpose};
 use towpath_sdk::workflow::{
     Action, Decision, Ending, Event, Queue, Readiness, Release, Schedule, Standing, Turn, Workflow,
@@ -37,9 +37,15 @@ impl Workflow for Plugin {
             if readiness == Readiness::Ready && (named.is_empty() || named.contains(&issue.id)) {
                 order.push(issue.id.clone());
             }
-            standings.push(Standing { id: issue.id.clone(), readiness, reason });
+            let (id, requires) = (issue.id.clone(), issue.dependencies.clone());
+            let need = issue.blocker.as_ref().map(|blocker| blocker.kind.clone());
+            standings.push(Standing { id, readiness, reason, need, requires });
         }
         Ok(Schedule { unknown: Vec::new(), standings, order, upkeep: Vec::new() })
+    }
+
+    fn interrupts(_remark: Remark) -> bool {
+        false
     }
 
     fn decide(turn: Turn) -> Result<Decision> {
@@ -64,15 +70,16 @@ impl Workflow for Plugin {
                 _ => park("the agent did not finish"),
             },
             Event::Gated(report) => {
-                let mut verdicts = report.judgements.iter().map(|judgement| &judgement.verdict);
-                let has_passed =
-                    verdicts.all(|verdict| matches!(verdict, Verdict::Pass(_) | Verdict::Skip(_)));
+                let has_passed = report.judgements.iter().all(|own| own.verdict.passes());
                 if has_passed { vec![Action::Land] } else { park("a gate did not pass") }
             }
             Event::Landed(_) => vec![Action::Close],
             Event::Delayed(_) => vec![Action::Release(Release::Watch)],
             Event::Suspended => vec![Action::Release(Release::Pause)],
-            Event::Approved(_) | Event::Requeued(_) | Event::Retaken => {
+            // What people say comes in `turn.heard`. This workflow takes no notice of it.
+            Event::Interjected => vec![Action::Land],
+            Event::Addressed => Vec::new(),
+            Event::Approved(_) | Event::Requeued(_) | Event::Answered(_) | Event::Retaken => {
                 vec![amend(BlockerChange::Clear)]
             }
             Event::Stopped => park("a person stopped it"),
@@ -86,7 +93,8 @@ impl Workflow for Plugin {
 towpath_sdk::export_workflow!(Plugin);
 
 fn park(why: &str) -> Vec<Action> {
-    let blocker = Blocker { kind: "failed".into(), summary: why.into(), next: "requeue it".into() };
+    let (kind, next) = ("failed".into(), "requeue it".into());
+    let blocker = Blocker { kind, summary: why.into(), next, choices: Vec::new() };
     vec![amend(BlockerChange::Set(blocker)), Action::Release(Release::Park(why.into()))]
 }
 

@@ -1,0 +1,149 @@
+//! One seat's answer, read and checked against the commit.
+
+use serde::Deserialize;
+use towpath_sdk::gate::{Finding, Severity, Subject};
+use towpath_sdk::prose::blocks;
+use towpath_sdk::repo;
+
+const MAX_FINDINGS: usize = 30;
+const MAX_DETAIL_CHARS: usize = 2000;
+
+pub struct Opinion {
+    pub seat: String,
+    /// None until it has been asked.
+    pub runner: Option<String>,
+    /// Or else why there is no verdict.
+    pub findings: Result<Vec<Finding>, String>,
+}
+
+#[derive(Deserialize)]
+struct Written {
+    findings: Vec<WrittenFinding>,
+}
+
+#[derive(Deserialize)]
+struct WrittenFinding {
+    severity: String,
+    file: Option<String>,
+    line: Option<u32>,
+    title: String,
+    detail: Option<String>,
+}
+
+impl Opinion {
+    pub fn awaited(seat: &str) -> Self {
+        Self { seat: seat.to_owned(), runner: None, findings: Err("it was not asked".into()) }
+    }
+
+    pub fn flaw_to_mend(&self) -> Option<&str> {
+        self.runner.as_ref().and(self.findings.as_ref().err()).map(String::as_str)
+    }
+
+    pub fn objects(&self) -> bool {
+        self.findings.iter().flatten().any(|finding| finding.severity == Severity::Error)
+    }
+
+    pub fn take(&mut self, runner: String, words: Result<String, String>, subject: &Subject) {
+        self.runner = Some(runner);
+        self.findings = words.and_then(|words| read(&words)).and_then(|mut findings| {
+            findings.iter().try_for_each(|finding| check_place(finding, subject))?;
+            findings.sort_by_key(|finding| finding.severity as u8);
+            findings.truncate(MAX_FINDINGS);
+            Ok(findings)
+        });
+    }
+}
+
+fn read(words: &str) -> Result<Vec<Finding>, String> {
+    // A model may keep the tags on the object's line, or fence the object.
+    let on_own_lines = |line: &str| match line
+        .trim()
+        .strip_prefix("<verdict>")
+        .and_then(|rest| rest.strip_suffix("</verdict>"))
+    {
+        Some(object) => format!("<verdict>\n{object}\n</verdict>\n"),
+        None => format!("{line}\n"),
+    };
+    let written =
+        match blocks(&words.lines().map(on_own_lines).collect::<String>(), "verdict").as_slice() {
+            [] => return Err("it has no `<verdict>` block".into()),
+            [one] => serde_json::from_str::<Written>(
+                one.text.trim_start_matches("```json").trim_matches('`'),
+            ),
+            _ => return Err("it has more than one `<verdict>` block".into()),
+        };
+    written
+        .map_err(|error| format!("its verdict is not the JSON that was asked for: {error}"))?
+        .findings
+        .into_iter()
+        .map(finding)
+        .collect()
+}
+
+fn finding(
+    WrittenFinding { severity, file, line, title, detail }: WrittenFinding,
+) -> Result<Finding, String> {
+    let severity = match severity.trim().to_lowercase().as_str() {
+        "blocking" => Severity::Error,
+        "small" => Severity::Warning,
+        "later" => Severity::Note,
+        other => return Err(format!("`{other:.40}` is no severity")),
+    };
+    let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+    if title.is_empty() {
+        return Err("a finding has no title".into());
+    }
+    let file = file
+        .map(|file| file.trim().trim_start_matches("./").to_owned())
+        .filter(|file| !file.is_empty());
+    let message = format!("{title:.200}\n{:.MAX_DETAIL_CHARS$}", detail.unwrap_or_default().trim());
+    Ok(Finding {
+        severity,
+        line: line.filter(|_| file.is_some()),
+        file,
+        message: message.trim_end().to_owned(),
+    })
+}
+
+/// A reviewer that cites what is not there has not read the change. A file that was deleted is cited as it was.
+fn check_place(finding: &Finding, subject: &Subject) -> Result<(), String> {
+    let Some(file) = &finding.file else { return Ok(()) };
+    let read = |commit: &str| repo::read(commit, file).ok().flatten();
+    let bytes = read(&subject.head)
+        .or_else(|| read(&subject.base))
+        .ok_or_else(|| format!("it cites `{file:.200}`, which does not exist"))?;
+    let lines = bytes.split_inclusive(|byte| *byte == b'\n').count().max(1);
+    match finding.line.filter(|line| !(1..=lines).contains(&(*line as usize))) {
+        Some(line) => Err(format!("it cites line {line} of `{file}`, which has {lines}")),
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn only_one_whole_verdict_is_read() {
+    let one =
+        r#"{"findings": [{"severity": "Small", "title": "A  name", "file": "./a.rs", "line": 2}]}"#;
+    for words in [
+        format!("Well.\r\n<verdict>\r\n```json\r\n{one}\r\n```\r\n</verdict>"),
+        format!("<verdict>{one}</verdict>\nBye"),
+    ] {
+        assert_eq!(
+            read(&words),
+            Ok(vec![Finding {
+                severity: Severity::Warning,
+                ..Finding::error("A name").at("a.rs", 2)
+            }])
+        );
+    }
+    let twice = "<verdict>{\"findings\": []}</verdict>\n".repeat(2);
+    for words in [
+        "Looks good to me!",
+        "<verdict>\n{}\n</verdict>",
+        "<verdict>\n{\"findings\": []}",
+        "<verdict>pass</verdict>",
+        &twice,
+    ] {
+        assert!(read(words).is_err(), "{words}");
+    }
+}

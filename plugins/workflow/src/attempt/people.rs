@@ -1,0 +1,386 @@
+//! What trusted people say on an issue or its pull request, and what is done about it.
+
+use towpath_reviews::is_account;
+use towpath_sdk::issues::{Amendment, Summary};
+use towpath_sdk::prose::blocks;
+use towpath_sdk::pulls::{Gesture, Remark, RemarkKind, Reply};
+use towpath_sdk::rounds::Purpose;
+use towpath_sdk::workflow::{Action, Event, Heard};
+
+use super::{Attempt, Stop};
+use crate::labels::{APPROVAL, QUESTION, REJECTED};
+use crate::notes::{gist, quoted};
+use crate::state::{Stage, Unread};
+use crate::verb::Verb;
+
+/// What one turn's remarks call for.
+pub(super) struct Hearing {
+    moment: Moment,
+    acknowledgements: Vec<Action>,
+    orders: Vec<(Order, Heard)>,
+    /// As it was before the event was answered.
+    summary: Summary,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Moment {
+    /// It is claimed, and may be sent another way.
+    InHand,
+    /// It is claimed, and its claim must end now.
+    Ending,
+    /// It is not claimed.
+    Idle,
+}
+
+enum Order {
+    Said(Verb, String),
+    Answer,
+    /// Changes are requested.
+    Address {
+        is_bot: bool,
+    },
+}
+
+/// Where an order leaves the issue.
+enum Course {
+    /// At the stage that the state now has.
+    Resume,
+    Halt(Stop),
+}
+
+impl Attempt<'_> {
+    /// Notes what an agent is to read. It comes before the event, which may start a round.
+    pub(super) fn hear(&mut self, all: Vec<Heard>, event: &Event) -> Hearing {
+        let moment = match event {
+            Event::Suspended | Event::Stopped => Moment::Ending,
+            Event::Addressed
+            | Event::Approved(_)
+            | Event::Requeued(_)
+            | Event::Answered(_)
+            | Event::Retaken => Moment::Idle,
+            _ => Moment::InHand,
+        };
+        let mut hearing = Hearing {
+            moment,
+            acknowledgements: Vec::new(),
+            orders: Vec::new(),
+            summary: self.issue.summary.clone(),
+        };
+        let is_asking = *event == Event::Addressed && self.is_blocked_by(QUESTION);
+        for heard in all {
+            let Heard { remark, is_on_pull, is_current } = &heard;
+            let is_reviewing_bot = is_account(&self.caps.bot, &remark.author);
+            if is_reviewing_bot || remark.author.ends_with("[bot]") {
+                // A bot's chatter is not read, nor what it says of an earlier commit.
+                if is_reviewing_bot
+                    && *is_current
+                    && matches!(remark.kind, RemarkKind::Objection | RemarkKind::Thread(_))
+                {
+                    self.keep_for_the_agent(remark, true);
+                    hearing.orders.push((Order::Address { is_bot: true }, heard));
+                }
+                continue;
+            }
+            if remark.kind == RemarkKind::Comment {
+                let id = remark.id.clone();
+                hearing.acknowledgements.push(if *is_on_pull {
+                    Action::Gesture(Gesture::Acknowledge(id))
+                } else {
+                    Action::Acknowledge(id)
+                });
+            }
+            let order = match (Verb::of(remark), &remark.kind) {
+                (Some((verb, rest)), _) => Some(Order::Said(verb, rest.to_owned())),
+                (_, RemarkKind::Approval) => continue,
+                (_, RemarkKind::Objection) => Some(Order::Address { is_bot: false }),
+                (_, RemarkKind::Comment) if is_asking => Some(Order::Answer),
+                _ => None,
+            };
+            let is_for_the_agent = match &order {
+                Some(Order::Said(Verb::Approve | Verb::Merge, _) | Order::Answer) => false,
+                // It comes too late to be obeyed, and is not dropped.
+                Some(Order::Said(..)) => matches!(event, Event::Landed(_)),
+                _ => true,
+            };
+            if is_for_the_agent {
+                self.keep_for_the_agent(remark, *is_on_pull);
+            }
+            hearing.orders.extend(order.map(|order| (order, heard)));
+        }
+        hearing
+    }
+
+    /// The issue's own comments are in every prompt already.
+    fn keep_for_the_agent(&mut self, remark: &Remark, is_on_pull: bool) {
+        if !remark.body.is_empty() && !self.state.by_hand {
+            self.state.guidance.extend(is_on_pull.then(|| in_words(remark)));
+            self.state.unread.push(Unread { remark: remark.clone(), is_shown: false });
+        }
+    }
+
+    fn is_blocked_by(&self, kind: &str) -> bool {
+        self.issue.summary.blocker.as_ref().is_some_and(|blocker| blocker.kind == kind)
+    }
+
+    /// Carries the orders out, in place of as much of `usual`, the event's own answer, as they must.
+    pub(super) fn obey(&mut self, hearing: Hearing, mut usual: Vec<Action>) -> Vec<Action> {
+        let Hearing { moment, acknowledgements: mut actions, mut orders, summary } = hearing;
+        // One review has many threads, and costs one round.
+        orders.dedup_by(|(one, _), (other, _)| {
+            matches!(
+                (one, other),
+                (Order::Address { is_bot: true }, Order::Address { is_bot: true })
+            )
+        });
+        let mut course = None;
+        for (order, heard) in orders.into_iter().filter(|_| usual.last() != Some(&Action::Close)) {
+            match self.carry_out(order, &heard, &mut actions) {
+                Ok(next) => course = next.or(course),
+                Err(why) => actions.push(say(&heard, format!("Not done: {why}."))),
+            }
+        }
+        let is_a_stay = |action: &Action| matches!(action, Action::File(_) | Action::Gesture(_));
+        let was_ending = matches!(usual.last(), Some(Action::Release(_)));
+        let instead = match (course, moment) {
+            (None, _) | (Some(Course::Resume), Moment::Ending) => return [actions, usual].concat(),
+            (Some(Course::Resume), Moment::Idle) if !usual.is_empty() => {
+                return [actions, usual].concat();
+            }
+            (Some(Course::Resume), Moment::Idle) => {
+                vec![self.reopen("Taken up again, as asked.".into())]
+            }
+            (Some(Course::Resume), Moment::InHand) => {
+                usual.retain(|action| {
+                    is_a_stay(action) || (!was_ending && matches!(action, Action::Amend(_)))
+                });
+                self.state.watched = None;
+                self.begin(self.state.stage.clone())
+            }
+            (Some(Course::Halt(stop)), _) => {
+                usual.retain(is_a_stay);
+                self.issue.summary = summary;
+                let mut parked = self.park(stop);
+                parked.retain(|action| {
+                    moment != Moment::Idle || !matches!(action, Action::Release(_))
+                });
+                parked
+            }
+        };
+        [actions, usual, instead].concat()
+    }
+
+    /// Returns why, if it cannot be done.
+    fn carry_out(
+        &mut self,
+        order: Order,
+        heard: &Heard,
+        actions: &mut Vec<Action>,
+    ) -> Result<Option<Course>, String> {
+        let (author, is_by_hand) = (&heard.remark.author, self.state.by_hand);
+        let (verb, rest) = match order {
+            Order::Answer => {
+                self.take_answer(&heard.remark.body);
+                return Ok(Some(Course::Resume));
+            }
+            // A person's own work is theirs to mend, and one who stopped an issue is not overruled by a review.
+            Order::Address { .. }
+                if is_by_hand || self.is_blocked_by("stopped") || self.is_blocked_by(REJECTED) =>
+            {
+                return Ok(None);
+            }
+            Order::Address { is_bot: true } if self.issue.summary.blocker.is_some() => {
+                return Ok(None);
+            }
+            Order::Address { is_bot: true } if self.state.count("bot") > self.caps.bot_reviews => {
+                let summary = format!(
+                    "{author} still has findings after {} rounds for it",
+                    self.caps.bot_reviews
+                );
+                return Ok(Some(Course::Halt(Stop::new(
+                    "review",
+                    summary,
+                    "look at the pull request",
+                ))));
+            }
+            Order::Address { is_bot } => {
+                if !is_bot {
+                    self.state.forgive();
+                    self.state.reviewers.push(author.clone());
+                }
+                self.go_to(Stage::Round(Purpose::Address));
+                return Ok(Some(Course::Resume));
+            }
+            Order::Said(verb, rest) => (verb, rest),
+        };
+        let guidance = (!rest.is_empty()).then(|| format!("{author} wrote:\n{rest}"));
+        match verb {
+            Verb::Approve | Verb::Merge => return self.consent(verb, &rest, heard, actions),
+            Verb::Stop | Verb::Reject => {
+                let (cause, did) = if verb == Verb::Stop {
+                    ("stopped", "stopped it")
+                } else {
+                    (REJECTED, "rejected it")
+                };
+                let stop =
+                    Stop::new(cause, format!("{author} {did}"), "close it, or look at its work")
+                        .with(quoted(&rest));
+                self.state.guidance.extend(guidance);
+                return Ok(Some(Course::Halt(stop)));
+            }
+            Verb::Fix | Verb::Requeue
+                if is_by_hand && (verb == Verb::Fix || guidance.is_some()) =>
+            {
+                return Err("a person made this change, so no agent works on it".into());
+            }
+            Verb::Requeue => {
+                self.start_over(guidance);
+                return Ok(Some(Course::Resume));
+            }
+            Verb::Fix => self.go_to(Stage::Round(Purpose::Address)),
+            Verb::Rebase if matches!(self.state.stage, Stage::Update(_)) => {}
+            Verb::Rebase => {
+                self.go_to(Stage::Gate);
+                self.state.stage = Stage::Update(Box::new(self.state.stage.clone()));
+            }
+            // Landing finds what is red, and each failure buys a round again.
+            Verb::Shepherd => self.state.failed_commit = None,
+            Verb::Review => {
+                actions.push(Action::Reconsider);
+                self.go_to(Stage::Gate);
+            }
+        }
+        self.state.forgive();
+        match guidance {
+            Some(guidance) if verb == Verb::Fix => self.state.guidance.push(guidance),
+            Some(_) => self.keep_for_the_agent(&heard.remark, heard.is_on_pull),
+            None => {}
+        }
+        Ok(Some(Course::Resume))
+    }
+
+    /// Consent is to one commit: the one that the person could see.
+    fn consent(
+        &mut self,
+        verb: Verb,
+        rest: &str,
+        heard: &Heard,
+        actions: &mut Vec<Action>,
+    ) -> Result<Option<Course>, String> {
+        let (is_held, commit) = (self.is_blocked_by(APPROVAL), &self.state.commit);
+        let is_blocked = self.issue.summary.blocker.is_some();
+        let named = rest
+            .split_whitespace()
+            .next()
+            .filter(|word| word.len() >= 7 && word.chars().all(|c| c.is_ascii_hexdigit()));
+        let has_passed = matches!(self.state.stage, Stage::Land)
+            || (verb == Verb::Merge
+                && ["ci", "review"].iter().any(|kind| self.is_blocked_by(kind)));
+        if !is_held && !has_passed {
+            return Err("no commit waits for a person's word".into());
+        } else if !heard.is_current
+            || named.is_some_and(|named| !commit.starts_with(&named.to_lowercase()))
+        {
+            return Err(format!(
+                "that was not said of {commit:.12}, its last commit. Look at that one, and say it again"
+            ));
+        }
+        actions.push(if verb == Verb::Merge { Action::ReleaseForMerge } else { Action::Approve });
+        if is_blocked {
+            // A merge of the trunk would make another commit.
+            self.state.stage = Stage::Gate;
+        }
+        Ok(is_blocked.then_some(Course::Resume))
+    }
+
+    /// Goes to a stage after any merge of the trunk that is due. A round that is due is not skipped, and reads all guidance.
+    fn go_to(&mut self, stage: Stage) {
+        let next = match &mut self.state.stage {
+            Stage::Update(then) => &mut **then,
+            next => next,
+        };
+        if !matches!(next, Stage::Round(_)) {
+            *next = stage;
+        }
+    }
+
+    /// A round has finished, so what was in its prompt has been read.
+    pub(super) fn take_as_read(&mut self, account: &str) {
+        let (read, unread) = std::mem::take(&mut self.state.unread)
+            .into_iter()
+            .partition(|own: &Unread| own.is_shown);
+        self.state.unread = unread;
+        let written = blocks(account, "reply");
+        for Unread { remark, .. } in
+            Vec::into_iter(read).filter(|own| matches!(own.remark.kind, RemarkKind::Thread(_)))
+        {
+            let words = written
+                .iter()
+                .find(|block| block.attribute("to") == Some(&remark.id))
+                .map(|block| block.text.clone());
+            // Several remarks on one line are one thread.
+            let earlier = self
+                .state
+                .replies
+                .iter()
+                .position(|(own, _)| own.kind == remark.kind && own.commit == remark.commit);
+            let earlier = earlier.map(|at| self.state.replies.remove(at).1).unwrap_or_default();
+            self.state.replies.push((remark, words.unwrap_or(earlier)));
+        }
+    }
+
+    /// For when the commit is on the forge, where a reply can cite it.
+    pub(super) fn reply_in_threads(&mut self) -> Vec<Action> {
+        let commit = &self.state.commit;
+        let reply = |(remark, words): (Remark, String)| {
+            let lead = match (remark.commit.as_ref() == Some(commit), words.is_empty()) {
+                (true, true) => format!(
+                    "The agent changed nothing, so it is still {commit}, and did not say why."
+                ),
+                (true, false) => {
+                    format!("The agent changed nothing, so it is still {commit}. It says:")
+                }
+                (false, true) => format!(
+                    "{commit} follows this review. The agent did not say what it did about this."
+                ),
+                (false, false) => format!("In {commit}, the agent says:"),
+            };
+            Action::Gesture(Gesture::Reply(Reply { to: remark.id, text: lead + &quoted(&words) }))
+        };
+        std::mem::take(&mut self.state.replies).into_iter().map(reply).collect()
+    }
+
+    pub(super) fn ask_again(&mut self) -> Vec<Action> {
+        let mut reviewers = std::mem::take(&mut self.state.reviewers);
+        reviewers.sort();
+        reviewers.dedup();
+        // A forge refuses a whole request for one name that it will not take.
+        reviewers
+            .into_iter()
+            .map(|login| Action::Gesture(Gesture::RequestReview(vec![login])))
+            .collect()
+    }
+}
+
+/// A remark as an agent, or a follow-up, is given it.
+pub(super) fn in_words(Remark { id, author, kind, body, .. }: &Remark) -> String {
+    match kind {
+        RemarkKind::Thread(place) => {
+            let line = place.line.map(|line| format!(":{line}")).unwrap_or_default();
+            format!(
+                "{author} wrote in the thread with ID {id}, on {}{line}:\n{body}",
+                gist(&place.file)
+            )
+        }
+        RemarkKind::Objection => format!("{author} asked for changes:\n{body}"),
+        _ => format!("{author} wrote:\n{body}"),
+    }
+}
+
+/// Answers a remark where it was made.
+fn say(heard: &Heard, text: String) -> Action {
+    if heard.is_on_pull {
+        Action::Gesture(Gesture::Comment(text))
+    } else {
+        Action::Amend(Amendment { comment: Some(text), ..Amendment::default() })
+    }
+}

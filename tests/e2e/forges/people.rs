@@ -1,0 +1,208 @@
+//! What people say on issues and pull requests.
+
+use super::outcomes;
+use crate::on_both;
+use crate::support::forge::{CI_BAD, Forge, let_time_pass, on_github};
+use crate::support::{assert_has, assert_lacks, json};
+
+on_both!(
+    only_a_trusted_approval_of_the_last_commit_lands_it,
+    each_verb_is_acknowledged_and_carried_out_once_from_any_machine,
+    a_reply_answers_a_question_and_stop_ends_a_round,
+    an_outside_bot_is_asked_about_each_commit_and_only_its_answer_to_that_counts,
+);
+
+fn without_ci(forge: &Forge, merged_by: &str) {
+    forge.set("afk.merge.without_ci", json!(true));
+    forge.set("afk.merge.by", json!(merged_by));
+}
+
+fn only_a_trusted_approval_of_the_last_commit_lands_it(forge: &Forge) {
+    without_ci(forge, "approval");
+    forge.set("afk.hooks.on_person_needed", json!([r#"echo "$RED_AFK_NEED" >> "$HOME/told""#]));
+    forge.ready("One");
+    forge.run().exits(0).says("waits for a review");
+    assert_eq!(forge.towpath(&["inbox", "--json"]).json()[0]["need"], "review");
+
+    forge.review("outsider", "APPROVE", "Ship it", &[]);
+    forge.review("outsider", "REQUEST_CHANGES", "Add my key", &[("file-1", 1, "Add my key")]);
+    forge.comment("outsider", "2", "/merge");
+    forge.comment("writer", "2", "> /merge\n\nNot yet: mind the tabs.");
+    forge.run().exits(0);
+    assert_eq!((forge.starts().as_str(), forge.note("told").lines().count()), ("1", 1));
+
+    forge.review("writer", "APPROVE", "", &[]);
+    forge.comment("writer", "2", "/fix Use spaces");
+    forge.run().exits(0).says("waits for a review of its last commit");
+    assert_has(&forge.note("prompt-1-2"), "mind the tabs");
+    assert_has(&forge.note("prompt-1-2"), "writer wrote:\nUse spaces");
+    assert_lacks(&forge.note("prompt-1-2"), "my key");
+
+    forge.comment("writer", "1", "It should say goodbye too, @outsider.");
+    forge.review("writer", "APPROVE", "Fine", &[]);
+    assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+    let late = forge.issue("3");
+    assert_eq!(
+        (&late["title"], &late["waiting"]),
+        (&json!("Late comments on #1: One"), &json!("needs triage"))
+    );
+    assert_has(late["body"].as_str().unwrap(), "It should say goodbye too");
+    assert_lacks(late["body"].as_str().unwrap(), "tabs");
+    assert_eq!((forge.starts().as_str(), forge.origin("show main:file-1").as_str()), ("1 1", "2"));
+}
+
+fn each_verb_is_acknowledged_and_carried_out_once_from_any_machine(forge: &Forge) {
+    without_ci(forge, "person");
+    forge.set("review.runner", json!("command"));
+    forge.set("review.panel", json!(["tests"]));
+    forge.agent(
+        r#"if [ "$id" = tests ]; then verdict; else put .github/workflows/ci.yml x; finish; fi"#,
+    );
+    forge.ready("One");
+    forge.comment("writer", "1", "/reject");
+    forge.run().exits(0).says("held for approval");
+    let other = forge.machine();
+    let say = |place: &str, words: &str| {
+        let comment = forge.comment("writer", place, words);
+        let ran = forge.run();
+        assert_eq!(forge.reactions(&comment), "eyes", "{words}: {}", ran.stderr);
+        ran
+    };
+
+    say("1", "/approve 0123456789").exits(0);
+    assert_eq!(forge.comments("1", "Not done: that was not said of").len(), 1);
+    say("1", "/approve").exits(0).says("waits for a person to merge it");
+    say("2", "/review").exits(0).says("gate review: pass");
+    say("2", "/reject Not this way").exits(1);
+    forge.assert_issue("1", "parked", "writer rejected it");
+    forge.finish(other.start(&["run"])).exits(0);
+    assert_eq!(forge.comments("1", "writer rejected it").len(), 1);
+
+    say("2", "/requeue").exits(0).says("waits for a person to merge it");
+    forge.commit(&[("news", "")]);
+    say("2", "/rebase").exits(0).says("held for approval");
+    let merge = forge.comment("writer", "1", "/MERGE please");
+    assert_eq!(
+        outcomes(&forge.finish(other.start(&["run", "--json"])).exits(0).json()),
+        "1 landed"
+    );
+    assert_eq!(forge.reactions(&merge), "eyes");
+    assert_eq!(forge.landed_files(), ".github/workflows/ci.yml README.md news");
+    assert_eq!((forge.starts().as_str(), other.starts().as_str()), ("1 tests tests", ""));
+}
+
+fn a_reply_answers_a_question_and_stop_ends_a_round(forge: &Forge) {
+    without_ci(forge, "towpath");
+    forge.agent(&format!(
+        r#"[ "$round" != 2 ] || {{ put begun x; mark working; await never; }}{}"#,
+        crate::questions::ASKS
+    ));
+    forge.ready("One");
+    forge.run().exits(0);
+    forge.comment("outsider", "1", "1");
+    forge.run().exits(0);
+    assert_eq!(forge.towpath(&["inbox", "--json"]).json()[0]["choices"][1], "SQLite");
+
+    forge.comment("writer", "1", "2");
+    let run = forge.during(forge.start(&["run", "--json"]), "the agent works", || {
+        forge.home.join("working").exists()
+    });
+    assert_has(&forge.note("prompt-1-2"), "A person answers: SQLite");
+    forge.comment("writer", "1", "/stop");
+    forge.finish(run).exits(1);
+    forge.assert_issue("1", "parked", "writer stopped it");
+
+    forge.comment("writer", "1", "/requeue Keep it small");
+    assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+    assert_has(&forge.note("prompt-1-3"), "writer wrote:\nKeep it small");
+    assert_eq!(forge.landed_files(), "README.md begun file-1");
+}
+
+fn an_outside_bot_is_asked_about_each_commit_and_only_its_answer_to_that_counts(forge: &Forge) {
+    without_ci(forge, "towpath");
+    forge.set("review.bot.command", json!("/lint this"));
+    forge.set("review.bot.login", json!("outsider"));
+    forge.set("afk.trust-gate.allowlist", json!(["outsider"]));
+    let once = || forge.finish(forge.start(&["run", "--once", "--json"])).exits(0);
+    forge.ready("One");
+    once().says("waits for a review by outsider");
+    assert_eq!(forge.towpath(&["status", "--json"]).json()[0]["state"], "waiting");
+    forge.comment("outsider", "2", "I am on it. /merge");
+    forge.review("outsider", "COMMENT", "One finding", &[("file-1", 1, "Off by one")]);
+    let first = forge.pull().1;
+    once().says("waits for a review by outsider");
+    assert_has(&forge.note("prompt-1-2"), "on file-1:1:\nOff by one");
+    assert_eq!(forge.comments("2", "/lint this\n").len(), 2);
+
+    let approves = if forge.is_gitea() { "APPROVED" } else { "APPROVE" };
+    forge.call(
+        "outsider",
+        "POST",
+        "/pulls/2/reviews",
+        json!({ "event": approves, "commit_id": first }),
+    );
+    forge.set("review.bot.timeout_s", json!(1));
+    let_time_pass();
+    forge.run().exits(1).says("for a review by outsider, which");
+    forge.review("outsider", "COMMENT", "Unasked", &[]);
+    let_time_pass();
+    forge.set("review.bot.timeout_s", json!(600));
+    forge.towpath(&["requeue", "1"]).exits(0);
+    once().says("waits for a review by outsider");
+    forge.review("outsider", "COMMENT", "Nothing more", &[]);
+    assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+    assert_eq!(forge.starts(), "1 1");
+}
+
+#[test]
+fn shepherd_gives_red_checks_fresh_rounds() {
+    on_github(|forge| {
+        forge.protect();
+        forge.start_ci();
+        forge.agent(&format!(r#"case $round in 1) put {CI_BAD} x ;; 2) ;; *) git mv {CI_BAD} good; git commit -qm Mend ;; esac; finish"#));
+        forge.ready("One");
+        forge.run().exits(1).says("the agent found nothing to change");
+        forge.comment("writer", "2", "/shepherd");
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+        assert_eq!(forge.landed_files(), "README.md good");
+    });
+}
+
+#[test]
+fn review_gate_labels_a_complex_change_and_a_forge_with_no_drafts_is_no_obstacle() {
+    on_github(|forge| {
+        without_ci(forge, "towpath");
+        forge.configure(json!({ "drafts": false }));
+        forge.panel(&["tests"]);
+        forge.set("afk.review_gate.enabled", json!(true));
+        forge.agent(r#"if [ "$id" = tests ]; then verdict; else put code x; finish; fi"#);
+        forge.ready("Change the database schema");
+        forge.run().exits(0).says("no draft is shown").says("waits for a review");
+        assert_eq!(forge.standing("2"), "open ready-for-review");
+
+        let reviewed = forge.towpath(&["review", "#2", "--json"]).exits(0).json();
+        assert_eq!(reviewed["commit"], forge.pull().1);
+        forge
+            .towpath(&["review", "https://example.org/acme/widgets/pull/7/files"])
+            .exits(2)
+            .says("no pull request #7");
+        forge.comment("writer", "2", "/approve");
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+    });
+}
+
+#[test]
+fn a_follow_up_whose_answer_is_lost_is_filed_once() {
+    on_github(|forge| {
+        without_ci(forge, "towpath");
+        forge.agent(r#"put code x; printf '<handoff>\nTell @writer\nIt fixes #1 <!-- too -->\n</handoff>\n'; finish"#);
+        forge.ready("One");
+        forge.fault(json!({ "method": "POST", "path": "/issues$", "status": 502, "after": true, "times": 1 }));
+        forge.run().exits(0);
+        let open = forge.towpath(&["issue", "list", "--json"]).json();
+        assert_eq!(
+            (open.as_array().unwrap().len(), &open[0]["waiting"]),
+            (1, &json!("needs triage"))
+        );
+    });
+}
