@@ -15,7 +15,7 @@ usage: ./x COMMAND [ARGUMENTS]
   demo    build towpath, and watch it work in a scratch repository
   test    run every test, or those whose names hold the argument
   lint    run each language's linter and type checker
-  bench   measure all, or one of `loop`, `agents`, `daemon`, `hook`, `plugins` and `requests`
+  bench   measure all, or one of `loop`, `agents`, `daemon`, `hook`, `plugins`, `requests` and `review`
   dist    build a release binary, each agent host's package and the marketplace, in dist/
   setup   provide the Wasm target, after which plain cargo commands work
 END
@@ -186,15 +186,15 @@ case $command in
     bench)
         provide_wasm_target
         provide_toolchains
-        [ $# -gt 0 ] || set -- loop agents daemon hook plugins requests
+        [ $# -gt 0 ] || set -- loop agents daemon hook plugins requests review
         for benchmark; do
             case $benchmark in
                 loop | agents | daemon | hook) cargo bench --locked --bench "$benchmark" ;;
                 # In memory, where a disk's changing speed cannot hide a few milliseconds.
                 plugins) TMPDIR=/dev/shm cargo bench --locked --bench plugins ;;
-                # A count needs no optimised build.
-                requests) cargo test --locked --workspace --bench requests ;;
-                *) fail "there is no benchmark $benchmark" "choose loop, agents, daemon, hook, plugins or requests" ;;
+                # Counts, and a ratio of two waits, need no optimised build.
+                requests | review) cargo test --locked --workspace --bench "$benchmark" ;;
+                *) fail "there is no benchmark $benchmark" "choose loop, agents, daemon, hook, plugins, requests or review" ;;
             esac
         done
         ;;
