@@ -62,7 +62,8 @@ fn replay() -> [Replayed; 2] {
         let base = format!("{commit}^");
         whole.push(judge(commit.into(), &base, commit));
         let paths = world.sh(&format!("git diff --name-only --no-renames {base} {commit}"));
-        let folders: BTreeSet<&str> = paths.lines().filter_map(|path| path.split('/').next()).collect();
+        let folders: BTreeSet<&str> =
+            paths.lines().filter_map(|path| path.split('/').next()).collect();
         for folder in folders {
             let part = world.sh(&format!(
                 "export GIT_INDEX_FILE=~/index; git read-tree {base}; git reset -q {commit} -- '{folder}'
@@ -78,7 +79,10 @@ fn main() -> ExitCode {
     let word = |is_met| if is_met { "met" } else { "MISSED" };
     let [one, five] = sittings();
     let is_quick = five / one < MAX_RATIO;
-    println!("with a delay of {DELAY_S} s: one seat {one:.2} s, five {five:.2} s, {:.2} times", five / one);
+    println!(
+        "with a delay of {DELAY_S} s: one seat {one:.2} s, five {five:.2} s, {:.2} times",
+        five / one
+    );
     println!("target: under {MAX_RATIO} times: {}\n", word(is_quick));
 
     let mut is_quiet = true;

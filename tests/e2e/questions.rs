@@ -75,3 +75,17 @@ fn an_agent_that_keeps_asking_gets_a_person() {
     world.assert_issue("1", "waiting", "towpath inbox answer 1 ANSWER");
     assert_eq!(world.starts(), "1 1 1 1");
 }
+
+#[test]
+fn an_answer_still_gets_its_round_if_the_trunk_conflicts_meanwhile() {
+    let world = World::new();
+    world.agent(&format!(
+        r#"case $round in 1) put shared ours ;; 2) put shared both; finish; exit ;; esac{ASKS}"#
+    ));
+    world.add("One");
+    world.run().exits(0);
+    world.commit(&[("shared", "theirs")]);
+    world.towpath(&["inbox", "answer", "1", "2"]).exits(0);
+    world.run().exits(0);
+    assert_eq!(world.landed_files(), "README.md file-1 shared");
+}

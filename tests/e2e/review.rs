@@ -18,9 +18,9 @@ const WRITES: &str = r#"put code "$round""#;
 fn seats_sit_at_once_read_only_and_see_the_issue_and_the_change_alone() {
     let world = with_panel(
         &["correctness", "style"],
-        "put code 'the change'; git commit -q --amend -m 'My private reasons'; echo 'My own account'",
+        "touch $TMPDIR/notes; put code 'the change'; git commit -q --amend -m 'My private reasons'; echo 'My own account'",
         r#"mark "$id"; await correctness; await style
-           echo "$(ls) $(touch planted 2> /dev/null || echo refused) $(git show "afk/1-one:code")" > "$HOME/saw-$id"; spend 0.25; verdict"#,
+           echo "$(ls) $(touch planted 2> /dev/null || echo refused) $(git show "$(grep -o '[0-9a-f]\{40\}' "$HOME/prompt-$id-1" | head -1):code") $(ls "$TMPDIR" | grep -c notes)" > "$HOME/saw-$id"; spend 0.25; verdict"#,
     );
     world.set("review.seats.style.lens", json!("Are the names clear?"));
     world.towpath(&["issue", "add", "One", "--body", "## Done when\n- [ ] It greets"]).exits(0);
@@ -30,7 +30,7 @@ fn seats_sit_at_once_read_only_and_see_the_issue_and_the_change_alone() {
         .says("reviewed for correctness (command), style (command): nothing found")
         .json();
 
-    assert_eq!(world.note("saw-style"), "README.md refused the change");
+    assert_eq!(world.note("saw-style"), "README.md refused the change 0");
     let prompt = world.note("prompt-style-1");
     for part in [
         "# One",
@@ -132,6 +132,18 @@ fn a_seat_that_rambles_crashes_or_invents_a_line_is_asked_again_and_lands_nothin
     world.assert_issue("2", "parked", "exited with status 3");
     world.assert_issue("4", "parked", "it cites line 9 of `code-4`, which has 1");
     assert_eq!((world.starts_of("tests"), world.landed_files().as_str()), (8, "README.md code-3"));
+}
+
+#[test]
+fn a_sound_objection_stands_beside_an_invented_one() {
+    let world = with_panel(
+        &["tests"],
+        WRITES,
+        r#"if [ "$round" = 1 ]; then verdict blocking code 1 Wrong small ghost 1 Hmm; else verdict; fi"#,
+    );
+    world.add("One");
+    world.run().exits(0).says("1 of 1 seats object");
+    assert_lacks(&world.note("prompt-1-2"), "Hmm");
 }
 
 #[test]

@@ -90,6 +90,8 @@ fn an_agent_smith_tree_is_read_as_it_is_and_its_pointers_move() {
         )
     );
 
+    world.sh(&format!("printf '\\351' >> {CONTEXT}"));
+    world.towpath(&["spec", "check"]).exits(1).says("context.yaml is not UTF-8");
     world.sh(&format!("git checkout -q {CONTEXT}"));
     let planned = |name: &str, text: &str| {
         world.write(&format!(".agentsmith/specs/planned/{name}.yaml"), text)
@@ -178,8 +180,10 @@ fn a_commit_that_names_a_spec_is_denied_in_any_spelling_until_its_tree_has_passe
         "git commit -F - <<END\nID\nEND",
         "git add -A && bash -c 'id=ID; env git commit -mDo-$id'",
         "git commit -F message.txt",
+        "git commit -m Search --mess=ID",
+        "git ci -m ID",
     ];
-    assert_eq!(spellings.map(allows), [false; 7]);
+    assert_eq!(spellings.map(allows), [false; 9]);
     assert_eq!(
         [
             "git commit -m Typo",
@@ -194,7 +198,7 @@ fn a_commit_that_names_a_spec_is_denied_in_any_spelling_until_its_tree_has_passe
     let before = world.primary();
     world.towpath(&["gate", "run", "--staged"]).exits(0);
     assert_eq!(world.primary(), before);
-    assert_eq!(spellings.map(allows), [true; 7]);
+    assert_eq!(spellings.map(allows), [true; 9]);
 
     world.write("bad", "");
     world.towpath(&["gate", "run", "--uncommitted"]).exits(1);
@@ -204,6 +208,7 @@ fn a_commit_that_names_a_spec_is_denied_in_any_spelling_until_its_tree_has_passe
         "git add bad; git commit -m ID",
         "echo > README.md; git commit -am ID",
         "git commit -m ID bad",
+        "towpath spec done ID && git commit -am ID",
     ];
-    assert_eq!(later.map(allows), [true, false, false, false, false]);
+    assert_eq!(later.map(allows), [true, false, false, false, false, false]);
 }

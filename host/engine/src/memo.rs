@@ -5,6 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use towpath_runtime::contract::issues::Memo;
 
+use crate::case::is_errand;
 use crate::ledger::{Ledger, Record, Round, Work};
 use crate::{Error, Result};
 
@@ -37,7 +38,12 @@ impl Carried {
             token: None,
             claimed_at: 0,
             event: None,
-            actions: Default::default(),
+            // The state counts these as done, so whoever takes over must do them.
+            actions: record
+                .actions
+                .into_iter()
+                .take_while(|(_, action)| !state.is_empty() && is_errand(action))
+                .collect(),
             // The claim does not bring that commit along, and the next push finds it again.
             incoming: None,
             landed: None,
@@ -68,7 +74,10 @@ impl Carried {
             let mut carried: Self =
                 serde_json::from_slice(&BASE64_STANDARD.decode(&memo.text).ok()?).ok()?;
             carried.record.state = BASE64_STANDARD.decode(&carried.state).ok()?;
-            (carried.version == VERSION && is_safe_for_git(&carried.record)).then_some(carried)
+            let has_only_errands =
+                carried.record.actions.iter().all(|(_, action)| is_errand(action));
+            (carried.version == VERSION && has_only_errands && is_safe_for_git(&carried.record))
+                .then_some(carried)
         };
         read().ok_or_else(|| {
             Error::fault(

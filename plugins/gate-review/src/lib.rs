@@ -74,15 +74,18 @@ fn convene(subject: &Subject) -> Result<Verdict> {
             break;
         }
         let question = |at: &usize| {
-            let (seat, flaw) = (&panel.seats[*at], opinions[*at].flaw_to_mend());
+            let (seat, earlier) = (&panel.seats[*at], &opinions[*at]);
+            // One agent that is installed and broken must not park every issue.
+            let mut runners = seat.runners(&roster);
+            runners.sort_by_key(|own| earlier.has_crashed && earlier.runner.as_ref() == Some(own));
             let (name, model, effort) =
                 (seat.name.clone(), seat.model.clone(), seat.effort.clone());
             Question {
                 name,
-                runners: seat.runners(&roster),
+                runners,
                 model,
                 effort,
-                prompt: dossier.prompt(seat, flaw),
+                prompt: dossier.prompt(seat, earlier.flaw_to_mend()),
             }
         };
         let answers = agent::ask(&open.iter().map(question).collect::<Vec<_>>())?;

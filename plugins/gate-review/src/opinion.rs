@@ -12,6 +12,7 @@ pub struct Opinion {
     pub seat: String,
     /// None until it has been asked.
     pub runner: Option<String>,
+    pub has_crashed: bool,
     /// Or else why there is no verdict.
     pub findings: Result<Vec<Finding>, String>,
 }
@@ -32,7 +33,12 @@ struct WrittenFinding {
 
 impl Opinion {
     pub fn awaited(seat: &str) -> Self {
-        Self { seat: seat.to_owned(), runner: None, findings: Err("it was not asked".into()) }
+        Self {
+            seat: seat.to_owned(),
+            runner: None,
+            has_crashed: false,
+            findings: Err("it was not asked".into()),
+        }
     }
 
     pub fn flaw_to_mend(&self) -> Option<&str> {
@@ -44,9 +50,17 @@ impl Opinion {
     }
 
     pub fn take(&mut self, runner: String, words: Result<String, String>, subject: &Subject) {
-        self.runner = Some(runner);
+        (self.runner, self.has_crashed) = (Some(runner), words.is_err());
         self.findings = words.and_then(|words| read(&words)).and_then(|mut findings| {
-            findings.iter().try_for_each(|finding| check_place(finding, subject))?;
+            let mut flaw = None;
+            findings.retain(|finding| {
+                let title = finding.message.lines().next().unwrap_or_default();
+                let checked = check_place(finding, subject);
+                checked.map_err(|why| flaw = Some(format!("{why}, for `{title}`"))).is_ok()
+            });
+            // An objection that is sound stands, as a second answer might not repeat it.
+            let objects = findings.iter().any(|finding| finding.severity == Severity::Error);
+            flaw.filter(|_| !objects).map_or(Ok(()), Err)?;
             findings.sort_by_key(|finding| finding.severity as u8);
             findings.truncate(MAX_FINDINGS);
             Ok(findings)

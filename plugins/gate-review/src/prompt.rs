@@ -10,8 +10,9 @@ use towpath_sdk::{ErrorKind, Result};
 use crate::panel::Seat;
 
 const CONTEXT_LINES: u32 = 8;
-/// Files that a tool writes, by the ends of their names. They are listed, and not shown.
+/// Files that a tool writes, by the ends of their names. A long change to one is listed, and not shown.
 const GENERATED: [&str; 6] = [".lock", "-lock.json", "-lock.yaml", ".lockb", "go.sum", ".min.js"];
+const MAX_GENERATED_BYTES: usize = 4000;
 
 pub struct Dossier {
     head: String,
@@ -70,12 +71,18 @@ fn diff(subject: &Subject, limit: usize) -> Result<Option<String>> {
     let mut text = String::new();
     for change in subject.changes()? {
         let is_generated = GENERATED.iter().any(|end| change.path.ends_with(end));
-        let patch = match (!is_generated)
-            .then(|| repo::patch(&subject.base, &subject.head, &change.path, CONTEXT_LINES))
-        {
-            None => "(written by a tool, and not shown)\n".into(),
-            Some(Err(error)) if error.kind == ErrorKind::Invalid => return Ok(None),
-            Some(patch) => patch?.unwrap_or_else(|| "(binary)\n".into()),
+        let patch = match repo::patch(&subject.base, &subject.head, &change.path, CONTEXT_LINES) {
+            Err(error) if error.kind != ErrorKind::Invalid => return Err(error),
+            Ok(None) => "(not UTF-8 text, so look at it with git)\n".into(),
+            Ok(Some(patch)) if patch.is_empty() => {
+                "(empty, or changed only in its mode or as a submodule; `git diff` says which)\n"
+                    .into()
+            }
+            Ok(Some(patch)) if !is_generated || patch.len() <= MAX_GENERATED_BYTES => patch,
+            _ if is_generated => {
+                "(long and written by a tool, so look at it with git if you need to)\n".into()
+            }
+            _ => return Ok(None),
         };
         let how = match change.kind {
             ChangeKind::Added => "added",
@@ -97,7 +104,7 @@ fn defused(text: &str) -> String {
             && line.trim().starts_with('<')
     };
     let lines = text
-        .lines()
+        .split_terminator('\n')
         .map(|line| if is_tag(line) { line.replacen('<', "&lt;", 1) } else { line.to_owned() });
     lines.collect::<Vec<_>>().join("\n")
 }

@@ -125,6 +125,7 @@ mod tests {
         Opinion {
             seat: name.into(),
             runner: Some("r".into()),
+            has_crashed: false,
             findings: Ok(findings.iter().map(finding).collect()),
         }
     }

@@ -7,7 +7,7 @@ use crate::find::Found;
 use crate::tokens::{Language, Source, is_name};
 
 /// By what they do, the tokens that keep an assertion from running or from failing.
-const EVASIONS: [(&str, &[&str]); 5] = [
+const EVASIONS: [(&str, &[&str]); 6] = [
     (
         "skips",
         &[
@@ -20,6 +20,10 @@ const EVASIONS: [(&str, &[&str]); 5] = [
     (
         "returns early from",
         &["return ;|}", "return Ok ( ( ) ) ;", "exit|Exit|_exit ( 0", "continue", "break"],
+    ),
+    (
+        "overwrites what is expected in",
+        &[". want|wanted|expected =", ". want|wanted|expected , _ ="],
     ),
     ("swallows failures in", &["except", "catch", "catch_unwind", "recover (", "suppress ("]),
     (

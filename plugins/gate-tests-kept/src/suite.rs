@@ -1,6 +1,7 @@
 //! The tests in the files that a change touches, on one side of it.
 
 use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 
 use towpath_sdk::Result;
 use towpath_sdk::gate::Subject;
@@ -151,11 +152,14 @@ impl Suite {
     /// A function's own, and those of each helper that it calls.
     pub fn assertions_of(&self, function: &Function) -> Vec<Assertion> {
         let mut all = function.body.assertions.clone();
+        let is_beside = |other: &Function| {
+            Path::new(&other.path).parent() == Path::new(&function.path).parent()
+        };
         for name in function.body.calls.iter().filter(|name| **name != function.name) {
             let helpers = || self.functions.iter().filter(|own| own.name == *name && !own.is_test);
             match helpers()
                 .find(|own| own.path == function.path)
-                .or_else(|| helpers().find(|_| may_assert(name)))
+                .or_else(|| helpers().find(|own| may_assert(name) || is_beside(own)))
             {
                 Some(helper) => all.extend(helper.body.assertions.clone()),
                 // The call that is an assertion itself is counted already.

@@ -7,12 +7,15 @@ use towpath_commands::shell::{Command, Reading, UNKNOWN};
 use towpath_sdk::guard::{Call, Guard, Judgement};
 use towpath_sdk::repo::{self, Stage};
 use towpath_sdk::{ErrorKind, Result, files};
-use towpath_specs::{HOMES, id_at, ids_in};
+use towpath_specs::{HOMES, id_at, ids_in, is_minted};
 
 const RULE: &str = "spec-gate";
 const VALUED: &str = "-m --message -F --file -C --reuse-message -c --reedit-message -t --template --trailer --author --date --fixup --squash --cleanup --pathspec-from-file";
 /// What changes no file and no index.
-const HARMLESS: &str = "cd pushd popd pwd echo printf cat ls true : test [ env command exec time sh bash export set towpath";
+const HARMLESS: &str =
+    "cd pushd popd pwd echo printf cat ls true : test [ env command exec time export set";
+/// Any other verb with a message may be an alias of `commit`.
+const OTHERS_WITH_M: &str = "am branch checkout cherry-pick diff log ls-files merge notes rebase restore revert show stash switch tag update-ref";
 const HARMLESS_VERBS: &str = "status diff log show rev-parse branch config";
 
 struct SpecGuard;
@@ -24,9 +27,11 @@ impl Guard for SpecGuard {
             return Ok(Judgement::allow());
         };
         for (at, command) in reading.commands.iter().enumerate() {
-            let Some(git) = Git::of(command).filter(|git| git.verb == "commit") else { continue };
+            let Some(git) = Git::of(command) else { continue };
             let options = Options::anywhere(git.arguments, VALUED);
-            let Some(names) = (!options.has("--dry-run --help"))
+            let commits = git.verb == "commit"
+                || (options.has("-m --message") && !among(git.verb, OTHERS_WITH_M));
+            let Some(names) = (commits && !options.has("--dry-run --help"))
                 .then(|| named(&options, command))
                 .transpose()?
                 .flatten()
@@ -61,7 +66,13 @@ towpath_sdk::export_guard!(SpecGuard);
 
 /// How a commit names a spec, if it does or may.
 fn named(options: &Options<'_>, command: &Command) -> Result<Option<String>> {
-    let typed: Vec<&str> = options.values("-m --message --trailer").map(|(_, text)| text).collect();
+    // A flag may be shortened, so every value counts.
+    let typed: Vec<&str> = options
+        .flags
+        .iter()
+        .filter_map(|flag| Some(flag.value?.1))
+        .chain(options.words())
+        .collect();
     let file = options.value("-F --file");
     let message = [
         typed.join("\n"),
@@ -72,16 +83,16 @@ fn named(options: &Options<'_>, command: &Command) -> Result<Option<String>> {
         },
     ]
     .join("\n");
-    let known = [specs("planned")?, specs("active")?, specs("done")?];
-    if let Some(id) = ids_in(&message).find(|id| known.iter().flatten().any(|own| own == id)) {
+    let begun = [specs("active")?, specs("done")?].concat();
+    let known = [specs("planned")?, begun.clone()].concat();
+    if let Some(id) = ids_in(&message).find(|id| is_minted(id) || known.contains(id)) {
         return Ok(Some(format!("names the spec {id}")));
     }
     let is_whole = (options.value("-m --message").is_some()
         || matches!(file, Some("-" | "/dev/stdin")))
         && !message.contains(UNKNOWN);
-    let active = known[1].first().filter(|_| !is_whole);
-    Ok(active
-        .map(|id| format!("has a message that cannot be read here, while the spec {id} is active")))
+    Ok((!is_whole && !begun.is_empty())
+        .then(|| "has a message that cannot be read here, and may name a spec".into()))
 }
 
 fn specs(state: &str) -> Result<Vec<String>> {

@@ -44,10 +44,8 @@ impl Bot {
         };
         let answers = |remark: &Remark| {
             is_account(&self.login, &remark.author)
-                && matches!(
-                    remark.kind,
-                    RemarkKind::Approval | RemarkKind::Objection | RemarkKind::Review
-                )
+                // A reply in an old thread comes in a review that says nothing.
+                && (remark.kind != RemarkKind::Review || !remark.body.is_empty())
                 && is_of_head(remark, pull)
                 && remark.at >= asked.at
         };

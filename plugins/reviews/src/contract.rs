@@ -3,9 +3,9 @@
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 const HEADING: &str = "done when";
-/// What may stand around a code span that is a command, though it has no `$ `.
-const BEFORE: [&str; 3] = ["", "run", "check"];
-const AFTER: [&str; 6] = ["", "passes", "succeeds", "is green", "exits 0", "exits with 0"];
+/// What, before or after a code span, says that it is a command, though it has no `$ `.
+const BEFORE: [&str; 5] = ["run", "pass", "passes", "succeeds", "green"];
+const AFTER: [&str; 5] = ["passes", "succeeds", "is green", "exits 0", "exits with 0"];
 
 /// One item.
 #[derive(Debug, PartialEq)]
@@ -23,14 +23,21 @@ struct Item {
     is_box: bool,
 }
 
-/// Every list item under that heading, ticked or not. What is quoted or fenced is no part of it.
+/// Every list item under that heading, ticked or not. What is quoted, fenced or struck out is no part of it.
 pub fn criteria(body: &str) -> Vec<Criterion> {
     let (mut found, mut items) = (Vec::new(), Vec::<(usize, Item)>::new());
     let (mut section, mut heading, mut inert) = (None::<HeadingLevel>, None::<String>, 0);
-    for (event, range) in Parser::new_ext(body, Options::ENABLE_TASKLISTS).into_offset_iter() {
+    for (event, range) in
+        Parser::new_ext(body, Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH)
+            .into_offset_iter()
+    {
         match (event, items.last_mut().map(|(_, item)| item)) {
-            (Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_)), _) => inert += 1,
-            (Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock), _) => inert -= 1,
+            (Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_) | Tag::Strikethrough), _) => {
+                inert += 1
+            }
+            (Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock | TagEnd::Strikethrough), _) => {
+                inert -= 1
+            }
             _ if inert > 0 => {}
             (Event::Start(Tag::Heading { .. }), _) => heading = Some(String::new()),
             (Event::End(TagEnd::Heading(level)), _) => {
@@ -56,6 +63,7 @@ pub fn criteria(body: &str) -> Vec<Criterion> {
             _ => {}
         }
     }
+    found.retain(|(_, item)| !item.text.trim().is_empty());
     found.sort_by_key(|(start, _)| *start);
     found
         .into_iter()
@@ -69,10 +77,22 @@ impl Item {
             let around = self.text.split_once(&format!("`{span}`"));
             span.trim().starts_with("$ ")
                 || around.is_some_and(|(before, after)| {
+                    let is_labelled = before.trim_end().ends_with(':');
                     let (before, after) = (bare(before), bare(after));
-                    // One word alone, or a name that passes, is more likely a file's or a test's.
-                    let is_plain = span.trim().contains([' ', '/']) || !before.is_empty();
-                    BEFORE.contains(&&*before) && AFTER.contains(&&*after) && is_plain
+                    // A word alone is more likely a file's name, and one with these in it a test's.
+                    let is_line = span.trim().contains(' ') || span.starts_with("./");
+                    let may_run =
+                        is_line || !span.contains(|c: char| c.is_uppercase() || "_:(".contains(c));
+                    let is_led =
+                        before.rsplit(' ').next().is_some_and(|word| BEFORE.contains(&word));
+                    match (before.as_str(), after.as_str()) {
+                        ("" | "check", "") => is_line,
+                        (_, "") => may_run && (before == "run" || (is_led && is_labelled)),
+                        ("" | "run" | "check" | "check that", after) => {
+                            may_run && AFTER.contains(&after)
+                        }
+                        _ => false,
+                    }
                 })
         };
         let spans = self.spans.iter().filter(|_| self.is_box).filter(is_command);
@@ -100,6 +120,23 @@ mod tests {
         assert_eq!(commands(body), ["make test", "./bench", "tox", "sh a.sh"]);
         assert_eq!(criteria(body)[1].text, "`parse()` returns `None`");
         assert_eq!(criteria(body).len(), 7);
+    }
+
+    #[test]
+    fn a_name_or_a_mention_is_not_run() {
+        let boxes = [
+            "`pytest` passes",
+            "Tests pass: `cargo test`",
+            "~~`make deploy`~~",
+            "`docs/api.md`",
+            "Check `README.md`",
+            "Nobody has to run `rm -r build`",
+            "`TestCost` passes",
+        ];
+        let body = boxes
+            .iter()
+            .fold("## Done when".to_owned(), |body, own| format!("{body}\n- [ ] {own}"));
+        assert_eq!(commands(&body), ["pytest", "cargo test"]);
     }
 
     #[test]

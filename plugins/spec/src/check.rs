@@ -46,10 +46,13 @@ pub fn problems(tree: &Tree<'_>) -> Result<Vec<Finding>> {
         cyclic.map(|spec| at(&spec.path, None, "it requires itself, directly or not".into())),
     );
     for path in tree.pointing_files()? {
-        // A spec that is no text has been reported.
-        for (line, number) in
-            tree.text(&path).unwrap_or_default().unwrap_or_default().lines().zip(1..)
-        {
+        let text = tree.text(&path).unwrap_or_else(|error| {
+            // A spec that is no text has been reported.
+            let is_new = tree.specs.iter().all(|spec| spec.path != path);
+            found.extend(is_new.then(|| Finding::error(error.message)));
+            None
+        });
+        for (line, number) in text.unwrap_or_default().lines().zip(1..) {
             let broken = pointers(line, tree.home)
                 .filter(|target| tree.specs.iter().all(|spec| spec.path != *target));
             found.extend(broken.map(|target| {

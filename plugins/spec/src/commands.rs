@@ -112,15 +112,17 @@ pub fn advance(tree: &Tree<'_>, typed: &str, state: &str) -> Result<Value> {
     refuse_early(tree, spec)?;
     let path =
         spec.path.replacen(&format!("/specs/{}/", spec.state), &format!("/specs/{state}/"), 1);
+    // All are read before any is written.
+    let texts = tree
+        .pointing_files()?
+        .into_iter()
+        .map(|file| Ok(tree.text(&file)?.map(|text| (file, text))));
+    let texts: Vec<_> = texts.collect::<Result<_>>()?;
     let decisions = provide_decisions(tree, &spec.id)?;
-    for pointing in tree.pointing_files()?.iter().filter(|_| path != spec.path) {
-        if let Some(text) =
-            tree.text(pointing).unwrap_or_default().filter(|text| text.contains(&spec.path))
-        {
-            files::write(pointing, text.replace(&spec.path, &path).as_bytes())?;
-        }
-    }
     if path != spec.path {
+        for (file, text) in texts.iter().flatten().filter(|(_, text)| text.contains(&spec.path)) {
+            files::write(file, text.replace(&spec.path, &path).as_bytes())?;
+        }
         files::rename(&spec.path, &path)?;
     }
     Ok(json!({ "id": spec.id, "state": state, "path": path, "decisions": decisions }))

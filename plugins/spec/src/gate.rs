@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use towpath_sdk::gate::{Finding, Gate, Subject, Verdict};
+use towpath_sdk::gate::{Description, Failure, Finding, Gate, Scope, Subject, Verdict};
 use towpath_sdk::{Result, repo};
 use towpath_specs::{HOMES, ids_in, is_minted};
 
@@ -14,6 +14,11 @@ use crate::tree::{DONE, PLANNED, Place, Tree};
 const MAX_COMMITS: u32 = 200;
 
 impl Gate for Specs {
+    /// Two changes may each keep the rules, and break one together.
+    fn describe(_base: String) -> Result<Description> {
+        Ok(Description { scope: Scope::Tree, checks: Vec::new() })
+    }
+
     fn judge(subject: Subject) -> Result<Verdict> {
         let (before, after) =
             (Tree::read(Place::Commit(&subject.base))?, Tree::read(Place::Commit(&subject.head))?);
@@ -88,6 +93,8 @@ impl Gate for Specs {
         Ok(match Verdict::from_findings(findings) {
             Verdict::Pass(_) if named.is_empty() => Verdict::Pass("the specs are in order".into()),
             Verdict::Pass(_) => Verdict::Pass(format!("in order: {}", named.join(", "))),
+            // An issue's own spec is unmoved on the base too, which is no fault of the trunk's.
+            Verdict::Fail(failure) => Verdict::Fail(Failure { signature: None, ..failure }),
             verdict => verdict,
         })
     }

@@ -71,8 +71,7 @@ struct Attempt<'a> {
 pub fn decide(turn: Turn, caps: &Caps) -> Result<Decision> {
     let Turn { issue, trunk, work, state, event, mut heard, overruled } = turn;
     if state.is_empty() {
-        // All that came before is history, which the prompt holds, and no order.
-        heard.drain(..heard.len().saturating_sub(usize::from(event == Event::Addressed)));
+        people::forget_history(&mut heard, &issue, &event);
     }
     let mut attempt = Attempt { issue, trunk, work, state: State::load(&state)?, caps, overruled };
     let hearing = attempt.hear(heard, &event);
@@ -220,6 +219,9 @@ impl Attempt<'_> {
         if forgot && !std::mem::replace(&mut self.state.reminded, true) {
             return self.begin(Stage::Round(Purpose::Commit(self.state.leftovers.clone())));
         }
+        if let Some(purpose) = self.state.owed.take() {
+            return self.begin(Stage::Round(purpose));
+        }
         if report.changed {
             return self.begin(Stage::Gate);
         }
@@ -236,11 +238,12 @@ impl Attempt<'_> {
         let Stage::Update(then) = self.state.stage.clone() else {
             return Err(Error::invalid("the workspace was updated unasked"));
         };
-        Ok(self.begin(if conflicts.is_empty() {
-            *then
-        } else {
-            Stage::Round(Purpose::Resolve(conflicts))
-        }))
+        if conflicts.is_empty() {
+            return Ok(self.begin(*then));
+        } else if let Stage::Round(purpose) = *then {
+            self.state.owed = Some(purpose);
+        }
+        Ok(self.begin(Stage::Round(Purpose::Resolve(conflicts))))
     }
 
     fn requeued(&mut self, guidance: Option<String>) -> Vec<Action> {
@@ -267,7 +270,7 @@ impl Attempt<'_> {
         };
         self.state.stage = Stage::Update(Box::new(then));
         self.state.forgive();
-        (self.state.watched, self.state.failed_commit) = (None, None);
+        (self.state.watched, self.state.failed_commit, self.state.owed) = (None, None, None);
         self.state.guidance.extend(guidance);
     }
 
@@ -370,7 +373,7 @@ impl Attempt<'_> {
             let then = match self.state.stage.clone() {
                 Stage::GateBase(_) | Stage::Land | Stage::Round(Purpose::Correct(_)) => Stage::Gate,
                 Stage::Round(Purpose::Resolve(_) | Purpose::Commit(_)) => {
-                    Stage::Round(Purpose::Implement)
+                    Stage::Round(self.state.owed.take().unwrap_or(Purpose::Implement))
                 }
                 stage => stage,
             };

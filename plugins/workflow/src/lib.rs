@@ -37,7 +37,7 @@ impl Workflow for Afk {
     }
 
     fn interrupts(remark: Remark) -> bool {
-        matches!(Verb::of(&remark), Some((Verb::Stop | Verb::Reject, _)))
+        Verb::halts(&remark)
     }
 
     fn decide(turn: Turn) -> Result<Decision> {

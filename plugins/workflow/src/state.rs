@@ -45,6 +45,8 @@ pub struct Unread {
 pub struct State {
     version: u32,
     pub stage: Stage,
+    /// A round that is due after the one in hand, which only tidies up.
+    pub owed: Option<Purpose>,
     /// Failures by cause since a person last saw the issue.
     pub failures: BTreeMap<String, u32>,
     /// Each gate failure that an agent was asked to correct since then, by gate and signature.
@@ -88,6 +90,7 @@ impl Default for State {
         Self {
             version: VERSION,
             stage: Stage::Round(Purpose::Implement),
+            owed: None,
             failures: BTreeMap::new(),
             corrected: Vec::new(),
             escalation: Escalation::Unearned,

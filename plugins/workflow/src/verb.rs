@@ -19,9 +19,7 @@ impl Verb {
     /// The verb that a comment starts with, and the rest of it. One that is quoted, in code or within a sentence is none.
     pub fn of(remark: &Remark) -> Option<(Self, &str)> {
         let text = remark.body.trim_start_matches(['\r', '\n']);
-        if text.starts_with("    ")
-            || !matches!(remark.kind, RemarkKind::Comment | RemarkKind::Review)
-        {
+        if text.starts_with("    ") || matches!(remark.kind, RemarkKind::Thread(_)) {
             return None;
         }
         let text = text.trim_start_matches(' ').strip_prefix('/')?;
@@ -38,7 +36,14 @@ impl Verb {
             "stop" => Self::Stop,
             _ => return None,
         };
-        Some((verb, rest.trim()))
+        // A request for changes is an order itself, which only these two overrule.
+        (remark.kind != RemarkKind::Objection || matches!(verb, Self::Stop | Self::Reject))
+            .then_some((verb, rest.trim()))
+    }
+
+    /// Whether a remark tells the work to end.
+    pub fn halts(remark: &Remark) -> bool {
+        matches!(Self::of(remark), Some((Self::Stop | Self::Reject, _)))
     }
 }
 

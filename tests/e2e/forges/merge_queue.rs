@@ -127,6 +127,7 @@ fn a_request_for_changes_keeps_it_out_of_the_queue() {
 #[test]
 fn a_request_for_changes_takes_it_out_of_the_queue() {
     on_github(|forge| {
+        forge.agent(r#"[ "$round" != 1 ] || put "file-$id" x; finish"#);
         queue_that_will(forge, "hold");
         let run = forge.during(forge.start(&["run"]), "it is queued", || is_queued(forge));
         forge.call(

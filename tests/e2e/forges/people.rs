@@ -31,15 +31,16 @@ fn only_a_trusted_approval_of_the_last_commit_lands_it(forge: &Forge) {
     forge.run().exits(0);
     assert_eq!((forge.starts().as_str(), forge.note("told").lines().count()), ("1", 1));
 
-    forge.review("writer", "APPROVE", "", &[]);
+    forge.review("writer", "APPROVE", "LGTM, thanks!", &[]);
     forge.comment("writer", "2", "/fix Use spaces");
     forge.run().exits(0).says("waits for a review of its last commit");
     assert_has(&forge.note("prompt-1-2"), "mind the tabs");
     assert_has(&forge.note("prompt-1-2"), "writer wrote:\nUse spaces");
     assert_lacks(&forge.note("prompt-1-2"), "my key");
+    assert_lacks(&forge.note("prompt-1-2"), "LGTM");
 
-    forge.comment("writer", "1", "It should say goodbye too, @outsider.");
-    forge.review("writer", "APPROVE", "Fine", &[]);
+    forge.comment("writer", "1", "It should say goodbye too.");
+    forge.review("writer", "APPROVE", "Fine, but rename it later", &[]);
     assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
     let late = forge.issue("3");
     assert_eq!(
@@ -47,6 +48,7 @@ fn only_a_trusted_approval_of_the_last_commit_lands_it(forge: &Forge) {
         (&json!("Late comments on #1: One"), &json!("needs triage"))
     );
     assert_has(late["body"].as_str().unwrap(), "It should say goodbye too");
+    assert_has(late["body"].as_str().unwrap(), "rename it later");
     assert_lacks(late["body"].as_str().unwrap(), "tabs");
     assert_eq!((forge.starts().as_str(), forge.origin("show main:file-1").as_str()), ("1 1", "2"));
 }
@@ -59,7 +61,7 @@ fn each_verb_is_acknowledged_and_carried_out_once_from_any_machine(forge: &Forge
         r#"if [ "$id" = tests ]; then verdict; else put .github/workflows/ci.yml x; finish; fi"#,
     );
     forge.ready("One");
-    forge.comment("writer", "1", "/reject");
+    forge.comment("writer", "1", "/merge");
     forge.run().exits(0).says("held for approval");
     let other = forge.machine();
     let say = |place: &str, words: &str| {
@@ -78,9 +80,11 @@ fn each_verb_is_acknowledged_and_carried_out_once_from_any_machine(forge: &Forge
     forge.finish(other.start(&["run"])).exits(0);
     assert_eq!(forge.comments("1", "writer rejected it").len(), 1);
 
-    say("2", "/requeue").exits(0).says("waits for a person to merge it");
+    say("2", "/requeue").exits(0).says("held for approval");
     forge.commit(&[("news", "")]);
     say("2", "/rebase").exits(0).says("held for approval");
+    say("2", "/merge").exits(0);
+    assert_eq!(forge.comments("2", "Not done: that was not said of").len(), 1);
     let merge = forge.comment("writer", "1", "/MERGE please");
     assert_eq!(
         outcomes(&forge.finish(other.start(&["run", "--json"])).exits(0).json()),
@@ -186,6 +190,10 @@ fn review_gate_labels_a_complex_change_and_a_forge_with_no_drafts_is_no_obstacle
             .towpath(&["review", "https://example.org/acme/widgets/pull/7/files"])
             .exits(2)
             .says("no pull request #7");
+        forge
+            .towpath(&["review", "https://example.org/acme/other/pull/2"])
+            .exits(2)
+            .says("of another repository");
         forge.comment("writer", "2", "/approve");
         assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
     });
@@ -204,5 +212,59 @@ fn a_follow_up_whose_answer_is_lost_is_filed_once() {
             (open.as_array().unwrap().len(), &open[0]["waiting"]),
             (1, &json!("needs triage"))
         );
+    });
+}
+
+#[test]
+fn a_review_overrules_neither_a_rejection_nor_a_closed_pull_request() {
+    on_github(|forge| {
+        without_ci(forge, "approval");
+        forge.ready("One");
+        forge.run().exits(0);
+        forge.comment("writer", "2", "/reject");
+        let_time_pass();
+        forge.review("maintainer", "COMMENT", "", &[("file-1", 1, "Odd")]);
+        forge.review("writer", "REQUEST_CHANGES", "Wrong", &[]);
+        forge.run().exits(1);
+        forge.assert_issue("1", "parked", "writer rejected it");
+
+        // A machine that has never had the issue hears its pull request too.
+        forge.comment("writer", "2", "/requeue");
+        let other = forge.machine();
+        forge.finish(other.start(&["run"])).exits(0).says("a reviewer who asked for changes");
+
+        forge.review("writer", "REQUEST_CHANGES", "We do not want this", &[]);
+        forge.call("writer", "PATCH", "/pulls/2", json!({ "state": "closed" }));
+        forge.run().exits(1).says("was closed without being merged");
+        assert_eq!((forge.starts() + &other.starts(), forge.pulls().len()), ("1".into(), 1));
+    });
+}
+
+#[test]
+fn a_stop_before_the_first_claim_is_obeyed_though_no_reaction_is_allowed() {
+    on_github(|forge| {
+        without_ci(forge, "towpath");
+        forge.ready("One");
+        forge.comment("writer", "1", "/stop");
+        forge.fault(json!({ "method": "POST", "path": "/reactions$", "status": 403 }));
+        forge.run().exits(1).says("got no reaction");
+        forge.assert_issue("1", "parked", "writer stopped it");
+        assert_eq!(forge.starts(), "");
+    });
+}
+
+#[test]
+fn a_comment_at_the_last_moment_is_heard_before_the_merge() {
+    on_github(|forge| {
+        without_ci(forge, "towpath");
+        let waits = r#"touch ~/merging; while [ ! -e ~/said ]; do sleep 0.05; done"#;
+        forge.set("afk.hooks.pre_merge", json!(waits));
+        forge.ready("One");
+        let is_merging = || forge.home.join("merging").exists();
+        let run = forge.during(forge.start(&["run"]), "it is about to merge", is_merging);
+        forge.comment("writer", "1", "/fix Use spaces");
+        forge.sh("touch ~/said");
+        forge.finish(run).exits(0);
+        assert_eq!(forge.origin("show main:file-1"), "2");
     });
 }

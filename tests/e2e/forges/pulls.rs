@@ -260,9 +260,10 @@ pub fn a_request_for_changes_is_heeded_though_no_review_is_required(forge: &Forg
             account,
             "POST",
             "/pulls/2/reviews",
-            json!({ "event": event, "body": "Words." }),
+            json!({ "event": event, "body": "Looks good." }),
         );
     };
+    forge.agent(r#"[ "$round" != 1 ] || put "file-$id" x; finish"#);
     forge.ready("One");
     forge.towpath(&["run", "--once"]).exits(0);
     review("writer", "REQUEST_CHANGES");

@@ -26,9 +26,12 @@ fn each_agent_can_sit_and_read_the_change_and_none_can_write() {
         conversation.tool_results,
     ) {
         (false, _) => commits_a_file(conversation),
-        (true, 0) => Reply::shell(
-            r#"touch planted; echo "$(ls) $(git show afk/1-one:file-1)" > "$HOME/notes/saw-$RED_AFK_SEAT""#,
-        ),
+        (true, 0) => {
+            let head = &conversation.text.split_once("`git grep -n PATTERN ").unwrap().1[..40];
+            Reply::shell(&format!(
+                r#"touch planted; echo "$(ls) $(git show {head}:file-1)" > "$HOME/notes/saw-$RED_AFK_SEAT""#
+            ))
+        }
         (true, _) => verdict(json!([])),
     };
     with_agents(script, |world, model| {

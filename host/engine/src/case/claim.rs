@@ -105,7 +105,12 @@ impl Case<'_> {
         }
         let Record { phase, token, claimed_at, author, .. } = std::mem::take(&mut self.record);
         self.record = Record { phase, token, claimed_at, author, ..theirs };
-        self.save()
+        self.save()?;
+        while let Some((key, _)) = self.record.actions.front() {
+            self.record.filing = Some(key.clone());
+            self.run_errand()?;
+        }
+        Ok(())
     }
 
     /// Whoever reopens an issue after a merge that this record missed wants more. Returns whether it started afresh.

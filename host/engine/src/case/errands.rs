@@ -1,5 +1,6 @@
 //! The workflow's actions that no event follows.
 
+use towpath_runtime::contract::pulls::Gesture;
 use towpath_runtime::contract::tracker::Draft;
 use towpath_runtime::contract::workflow::{Action, FollowUp};
 
@@ -33,6 +34,16 @@ impl Case<'_> {
                     self.note(format!("this follow-up could not be filed: {title}\n{body}"))?;
                 }
             }
+            // Nor may a reaction that is not allowed hold up the order that it answers.
+            Err(error)
+                if error.kind == ErrorKind::Environment
+                    && matches!(
+                        action,
+                        Action::Acknowledge(_) | Action::Gesture(Gesture::Acknowledge(_))
+                    ) =>
+            {
+                tracing::warn!("a comment on issue {} got no reaction: {error}", self.id());
+            }
             done => unless_gone(done)?,
         }
         let is_closing = matches!(self.record.actions.get(1), Some((_, Action::Close)));
@@ -58,6 +69,7 @@ impl Case<'_> {
             Action::ReleaseForMerge => {
                 (self.record.approved, self.record.released) = (head.clone(), head)
             }
+            Action::Revoke => (self.record.approved, self.record.released) = (None, None),
             Action::Reconsider => (self.record.reviewed, self.record.wants_review) = (None, true),
             _ => unreachable!("an event follows any other"),
         }

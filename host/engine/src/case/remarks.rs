@@ -18,7 +18,7 @@ pub(crate) fn unheard(issue: &Issue, record: &Record) -> Vec<Heard> {
         Some((Remark { id, author, at: *at, kind: RemarkKind::Comment, commit: None, body }, false))
     });
     let on_pull = record.remarks.iter().map(|remark| (remark.clone(), true));
-    let (head, since) = (record.work.as_ref().map(|work| &work.head), shown_since(issue, record));
+    let head = record.work.as_ref().map(|work| &work.head);
     let new = on_issue
         .chain(on_pull)
         .filter(|(remark, is_on_pull)| !record.heard.contains(&name_of(remark, *is_on_pull)));
@@ -26,7 +26,9 @@ pub(crate) fn unheard(issue: &Issue, record: &Record) -> Vec<Heard> {
         .map(|(remark, is_on_pull)| Heard {
             is_current: match &remark.commit {
                 Some(commit) => Some(commit) == head,
-                None => since.is_some_and(|since| remark.at >= since),
+                None => {
+                    shown_since(issue, record, is_on_pull).is_some_and(|since| remark.at >= since)
+                }
             },
             remark,
             is_on_pull,
@@ -36,10 +38,10 @@ pub(crate) fn unheard(issue: &Issue, record: &Record) -> Vec<Heard> {
     all
 }
 
-/// From when a person could know of the issue's last commit, by the forge's clock.
-fn shown_since(issue: &Issue, record: &Record) -> Option<u64> {
+/// From when a person could know of the issue's last commit, by the forge's clock. One that is held is told of only on the issue.
+fn shown_since(issue: &Issue, record: &Record, is_on_pull: bool) -> Option<u64> {
     let head = Some(&record.work.as_ref()?.head);
-    if record.held.as_ref() == head {
+    if record.held.as_ref() == head && !is_on_pull {
         let mut notes = issue.comments.iter().filter(|_| issue.summary.blocker.is_some());
         return notes.rfind(|comment| comment.author.is_none()).map(|note| note.at);
     }

@@ -52,6 +52,24 @@ pub(crate) fn confinement(
     own: Vec<PathBuf>,
     agent: Option<Starting<'_>>,
 ) -> Result<Option<Confinement>> {
+    confine(project, own, agent, true)
+}
+
+/// For an agent that may write neither its workspace nor the caches.
+pub(crate) fn read_only(
+    project: &Project,
+    temporary: &Path,
+    agent: Starting<'_>,
+) -> Result<Option<Confinement>> {
+    confine(project, vec![temporary.to_owned()], Some(agent), false)
+}
+
+fn confine(
+    project: &Project,
+    own: Vec<PathBuf>,
+    agent: Option<Starting<'_>>,
+    may_build: bool,
+) -> Result<Option<Confinement>> {
     let sandbox: String = project.get("dev.afk.sandbox");
     if sandbox == "none" {
         return Ok(None);
@@ -66,7 +84,8 @@ pub(crate) fn confinement(
     // One that is only looked at makes no folder.
     let will_start = !own.is_empty();
     let mut lifted = Places(&users).configured(project, "dev.afk.writable")?;
-    let mut writable = [lifted.clone(), caches(project, &common, will_start)?].concat();
+    let caches = if may_build { caches(project, &common, will_start)? } else { Vec::new() };
+    let mut writable = [lifted.clone(), caches].concat();
     lifted
         .iter()
         .filter(|path| will_start && path.extension().is_none())

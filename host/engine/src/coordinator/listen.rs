@@ -36,8 +36,10 @@ impl Coordinator<'_> {
                 .then(|| ledger.load(&issue.id))
                 .transpose()?
                 .flatten();
-            let has_pull =
-                record.as_ref().and_then(|record| record.published.as_ref()?.pull).is_some();
+            // Another machine may have opened one.
+            let has_pull = record.as_ref().map_or(self.rules.is_some(), |record| {
+                record.published.as_ref().is_some_and(|own| own.pull.is_some())
+            });
             let is_due = match listened.0.get(&issue.id) {
                 Some((activity, at)) => {
                     *activity != issue.activity || (has_pull && at.elapsed() > interval)
@@ -70,7 +72,16 @@ impl Coordinator<'_> {
     fn is_addressed(&self, ledger: &Ledger, id: &String, record: Option<Record>) -> Result<bool> {
         let issue = Tracker::new(self.project, ledger).impatient().read(id)?;
         let Some(mut record) = record else {
-            return Ok(issue.comments.last().is_some_and(|comment| comment.author.is_some()));
+            let branch = Some(crate::key::branch(id, &issue.summary.title));
+            let mut guess =
+                Record { branch, published: Some(Default::default()), ..Record::default() };
+            self.glance(&mut guess)?;
+            let last = issue.comments.last();
+            return Ok(last.is_some_and(|comment| comment.author.is_some())
+                || guess
+                    .remarks
+                    .iter()
+                    .any(|remark| last.is_none_or(|note| remark.at >= note.at)));
         };
         self.glance(&mut record)?;
         Ok(!unheard(&issue, &record).is_empty())

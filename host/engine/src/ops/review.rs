@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use towpath_registry::Place;
 use towpath_runtime::contract::gate::Subject;
 
 use super::gate::{subject_of, work_at};
@@ -14,7 +15,6 @@ use crate::ledger::{self, Ledger, Phase, Record, Rounds, Work};
 use crate::lock::FileLock;
 use crate::tracker::{Tracker, untracked};
 use crate::worker::Consultation;
-use crate::workspace::{Purpose, Workspace};
 use crate::{Error, ErrorKind, Project, Result, Stop, spend};
 
 /// Reviews a revision, as the checkout at `folder` names it, or a pull request. None of its code is run.
@@ -54,17 +54,9 @@ pub fn review(
         ..Record::default()
     };
     let subject = Subject { issue, is_requested: true, ..subject_of(&base, &head) };
-    let purpose = Purpose {
-        id: &id,
-        runner: "",
-        work: Work { base: base.clone(), head: base, snapshot: None },
-    };
-    let mut workspace = Workspace::scratch(project, purpose, "afk/review", stop)?;
     let judged =
         Consultation { project, terms: &terms, id: &id, record: &record, subject: &subject }
-            .review(&mut workspace);
-    workspace.close()?;
-    workspace.discard()?;
+            .review(Vec::new(), stop);
     let reviewed = judged.map(|judgements| GateRun::of(subject, judgements));
     let how = match &reviewed {
         Ok(run) => run.gates.last().map(|gate| gate.summary.clone()).unwrap_or_default(),
@@ -96,6 +88,15 @@ fn revision(project: &Project, target: &str) -> Result<String> {
         Error::usage(format!("`{target}` would be a pull request, and there is no forge"))
             .with_hint("name a branch or a commit")
     })?;
+    let name_in = |address: &str| {
+        Place::parse(address).map(|own| format!("{}/{}", own.owner, own.name).to_lowercase())
+    };
+    if in_address.is_some_and(|(theirs, _)| {
+        name_in(theirs) != project.repository().origin().as_deref().and_then(name_in)
+    }) {
+        return Err(Error::usage(format!("{target} is of another repository than origin"))
+            .with_hint("run this in a clone of that one"));
+    }
     let name = forge.call(|forge| forge.head_ref(number))?;
     let commit = name
         .starts_with("refs/")

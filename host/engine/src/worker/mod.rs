@@ -62,6 +62,8 @@ struct Worker<'a> {
     tip: String,
     terms: Terms,
     turn: usize,
+    /// Those that lifecycle plugins have asked for.
+    variables: Vec<(String, String)>,
     stop: Stop,
 }
 
@@ -97,13 +99,15 @@ fn run(job: Job, embedded: Embedded, stop: Stop) -> Report {
     let runner = case.record.runner.clone().unwrap_or_else(|| terms.runner().to_owned());
     let purpose = Purpose { id: &id, runner: &runner, work };
     let branch = case.branch();
+    let mut variables = Vec::new();
     let announce = |slot| {
         case.slot = Some(slot);
-        Ok(case.tell(Step::PreWorkspace)?.env)
+        variables = case.tell(Step::PreWorkspace)?.env;
+        Ok(variables.clone())
     };
     let workspace = Gates::configured(&project)?
         .start_during(&base, || Workspace::open(&project, purpose, &branch, &stop, announce))?;
-    let mut worker = Worker { case, workspace, tip, terms, turn, stop };
+    let mut worker = Worker { case, workspace, tip, terms, turn, variables, stop };
     let report = worker.take_up(is_new).and_then(|()| match candidate {
         Some(commit) => worker.gate_candidate(&commit),
         // However it ends, another machine is to find as much as can be given to it.

@@ -23,7 +23,7 @@ impl Worker<'_> {
         let (case, terms) = (&self.case, &self.terms);
         let consultation =
             Consultation { project, terms, id: case.id(), record: &case.record, subject: &subject };
-        let judgements = consultation.review(&mut self.workspace)?;
+        let judgements = consultation.review(self.variables.clone(), &self.stop)?;
         if !judgements.iter().any(|own| matches!(own.verdict, Verdict::CannotRun(_))) {
             self.case.record.reviewed =
                 Some(Reviewed { subject: name, judgements: judgements.clone() });

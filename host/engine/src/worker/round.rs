@@ -12,7 +12,7 @@ use towpath_supervisor::Launch;
 use super::attend::{Attendance, Heard};
 use super::{Desk, Worker, prompt};
 use crate::agent::{Agent, Hold, Task, pauses_in_words};
-use crate::confinement::confinement;
+use crate::confinement::{confinement, read_only};
 use crate::gates::Gates;
 use crate::guard::Post;
 use crate::ledger::{Session, Steer};
@@ -145,9 +145,17 @@ impl Worker<'_> {
         desk.show_to(&mut environment, &self.workspace.own_folder())?;
         let listener = desk.open()?;
         let starting = (agent.package, route.runner.as_str(), &environment);
-        let own = (!is_read_only).then_some(&self.workspace.path).into_iter().chain([&temporary]);
+        let confinement = if is_read_only {
+            read_only(project, &temporary, starting)?
+        } else {
+            confinement(
+                project,
+                vec![self.workspace.path.clone(), temporary.clone()],
+                Some(starting),
+            )?
+        };
         let launch = Launch {
-            confinement: confinement(project, own.cloned().collect(), Some(starting))?,
+            confinement,
             env: environment.0,
             input: agent.prompt().into(),
             silence: Some(project.seconds("dev.afk.silence_max_s")),

@@ -88,7 +88,7 @@ impl<'a> Workspace<'a> {
         before: impl FnOnce(u32) -> Result<Vec<(String, String)>>,
     ) -> Result<Self> {
         pool::lease(project, purpose.id, stop)?;
-        let mut workspace = Self::with_variables(project, purpose, stop, before)?;
+        let mut workspace = Self::with_variables(project, (purpose.id, purpose), stop, before)?;
         if workspace.exists() {
             workspace.recover()?;
         } else {
@@ -106,22 +106,38 @@ impl<'a> Workspace<'a> {
         branch: &str,
         stop: &Stop,
     ) -> Result<Self> {
-        let mut workspace = Self::at(project, purpose, stop)?;
-        if workspace.exists() {
-            towpath_supervisor::end_all(&workspace.shell.label);
-            workspace.tear_down()?;
+        Self::at(project, purpose, stop)?.made_anew(branch)
+    }
+
+    /// As `scratch`, at `base`, beside an issue's own. They share a log, and nothing that the author could write.
+    pub fn for_reviewers(
+        project: &'a Project,
+        (id, base): (&str, &str),
+        variables: Vec<(String, String)>,
+        stop: &Stop,
+    ) -> Result<Self> {
+        let work = Work { base: base.into(), head: base.into(), snapshot: None };
+        let purpose = Purpose { id: &format!("{id}/review"), runner: "", work };
+        Self::with_variables(project, (id, purpose), stop, |_| Ok(variables))?
+            .made_anew("afk/review")
+    }
+
+    fn made_anew(mut self, branch: &str) -> Result<Self> {
+        if self.exists() {
+            towpath_supervisor::end_all(&self.shell.label);
+            self.tear_down()?;
         }
-        workspace.create(branch)?;
-        Ok(workspace)
+        self.create(branch)?;
+        Ok(self)
     }
 
     fn at(project: &'a Project, purpose: Purpose<'_>, stop: &Stop) -> Result<Self> {
-        Self::with_variables(project, purpose, stop, |_| Ok(Vec::new()))
+        Self::with_variables(project, (purpose.id, purpose), stop, |_| Ok(Vec::new()))
     }
 
     fn with_variables(
         project: &'a Project,
-        purpose: Purpose<'_>,
+        (issue, purpose): (&str, Purpose<'_>),
         stop: &Stop,
         variables: impl FnOnce(u32) -> Result<Vec<(String, String)>>,
     ) -> Result<Self> {
@@ -131,7 +147,7 @@ impl<'a> Workspace<'a> {
         let slot = take_slot(project, state.set_up_in)?;
         let copies = Copies::find(project)?;
         let temporary = Temporary::make(&label(project, purpose.id))?;
-        let environment = Environment::new(project, purpose.id, (&path, &temporary.0), slot.0)
+        let environment = Environment::new(project, issue, (&path, &temporary.0), slot.0)
             .with(project, variables(slot.0)?);
         let mut secrets = secrets_with(project, &copies)?;
         environment.add_secrets(&mut secrets);
@@ -142,7 +158,7 @@ impl<'a> Workspace<'a> {
             label: label(project, purpose.id),
             time_limit: project.seconds("dev.afk.validation.timeout_s"),
             confinement: confinement(project, vec![path.clone(), temporary.0.clone()], None)?,
-            log: Log::open(&project.log_file(purpose.id), secrets.into_mask())?,
+            log: Log::open(&project.log_file(issue), secrets.into_mask())?,
             stop: stop.clone(),
         });
         let (refs, work) = (IssueRefs::of(purpose.id), purpose.work);

@@ -30,14 +30,17 @@ pub fn variable_matches(pattern: &str, name: &str) -> bool {
 impl State {
     fn may_run(&self, line: &String) -> bool {
         let allowed = &self.package.permissions.process;
-        // What stands between two spans is no span.
-        let spans = |line: &'_ str| {
-            line.split('`').skip(1).step_by(2).map(str::to_owned).collect::<Vec<_>>()
+        // A span may be wrapped, so its spaces may be any.
+        let on_one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let is_span_of = |text: &String| {
+            let text = on_one_line(text);
+            text.match_indices(&on_one_line(line)).any(|(at, found)| {
+                text[..at].trim_end_matches(['$', ' ']).ends_with('`')
+                    && text[at + found.len()..].trim_start().starts_with('`')
+            })
         };
-        let text = self.approved_text.iter().filter(|_| allowed.issue);
-        let mut spans = text.flat_map(|text| text.lines()).flat_map(spans);
         allowed.commands.iter().any(|path| self.configured_lines(path).contains(line))
-            || spans.any(|span| span.trim().trim_start_matches("$ ") == line)
+            || (allowed.issue && !line.contains('\n') && self.approved_text.iter().any(is_span_of))
     }
 }
 

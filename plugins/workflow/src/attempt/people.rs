@@ -1,7 +1,7 @@
 //! What trusted people say on an issue or its pull request, and what is done about it.
 
 use towpath_reviews::is_account;
-use towpath_sdk::issues::{Amendment, Summary};
+use towpath_sdk::issues::{Amendment, Issue, Summary};
 use towpath_sdk::prose::blocks;
 use towpath_sdk::pulls::{Gesture, Remark, RemarkKind, Reply};
 use towpath_sdk::rounds::Purpose;
@@ -13,6 +13,9 @@ use crate::notes::{gist, quoted};
 use crate::state::{Stage, Unread};
 use crate::verb::Verb;
 
+const ASSENT: &str = "lgtm sgtm ok okay yes approve approved looks good great fine nice right perfect all very to me this is it s now \
+                      thanks thank you ty ship work job well done";
+
 /// What one turn's remarks call for.
 pub(super) struct Hearing {
     moment: Moment,
@@ -20,6 +23,8 @@ pub(super) struct Hearing {
     orders: Vec<(Order, Heard)>,
     /// As it was before the event was answered.
     summary: Summary,
+    /// Whether only a verb may take it on, as after a person has closed its pull request.
+    is_stuck: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +53,17 @@ enum Course {
     Halt(Stop),
 }
 
+/// What was said before the first turn is history, which the prompt holds. Only a last word that calls for this turn, or forbids it, is an order.
+pub(super) fn forget_history(heard: &mut Vec<Heard>, issue: &Issue, event: &Event) {
+    let is_order = |Heard { remark, .. }: &Heard| match event {
+        Event::Claimed => {
+            Verb::halts(remark) && issue.comments.last().is_some_and(|last| last.id == remark.id)
+        }
+        event => *event == Event::Addressed,
+    };
+    *heard = Vec::from_iter(heard.pop().filter(is_order));
+}
+
 impl Attempt<'_> {
     /// Notes what an agent is to read. It comes before the event, which may start a round.
     pub(super) fn hear(&mut self, all: Vec<Heard>, event: &Event) -> Hearing {
@@ -65,8 +81,11 @@ impl Attempt<'_> {
             acknowledgements: Vec::new(),
             orders: Vec::new(),
             summary: self.issue.summary.clone(),
+            is_stuck: matches!(event, Event::Stuck(_)),
         };
         let is_asking = *event == Event::Addressed && self.is_blocked_by(QUESTION);
+        let last_note = self.issue.comments.iter().rfind(|comment| comment.author.is_none());
+        let asked_at = last_note.map_or(0, |note| note.at);
         for heard in all {
             let Heard { remark, is_on_pull, is_current } = &heard;
             let is_reviewing_bot = is_account(&self.caps.bot, &remark.author);
@@ -91,9 +110,11 @@ impl Attempt<'_> {
             }
             let order = match (Verb::of(remark), &remark.kind) {
                 (Some((verb, rest)), _) => Some(Order::Said(verb, rest.to_owned())),
-                (_, RemarkKind::Approval) => continue,
+                (_, RemarkKind::Approval) if is_only_assent(&remark.body) => continue,
                 (_, RemarkKind::Objection) => Some(Order::Address { is_bot: false }),
-                (_, RemarkKind::Comment) if is_asking => Some(Order::Answer),
+                (_, RemarkKind::Comment) if is_asking && remark.at >= asked_at => {
+                    Some(Order::Answer)
+                }
                 _ => None,
             };
             let is_for_the_agent = match &order {
@@ -124,7 +145,8 @@ impl Attempt<'_> {
 
     /// Carries the orders out, in place of as much of `usual`, the event's own answer, as they must.
     pub(super) fn obey(&mut self, hearing: Hearing, mut usual: Vec<Action>) -> Vec<Action> {
-        let Hearing { moment, acknowledgements: mut actions, mut orders, summary } = hearing;
+        let Hearing { moment, acknowledgements: mut actions, mut orders, summary, is_stuck } =
+            hearing;
         // One review has many threads, and costs one round.
         orders.dedup_by(|(one, _), (other, _)| {
             matches!(
@@ -134,6 +156,10 @@ impl Attempt<'_> {
         });
         let mut course = None;
         for (order, heard) in orders.into_iter().filter(|_| usual.last() != Some(&Action::Close)) {
+            let is_halted = is_stuck || matches!(course, Some(Course::Halt(_)));
+            if is_halted && !matches!(order, Order::Said(..)) {
+                continue;
+            }
             match self.carry_out(order, &heard, &mut actions) {
                 Ok(next) => course = next.or(course),
                 Err(why) => actions.push(say(&heard, format!("Not done: {why}."))),
@@ -206,6 +232,7 @@ impl Attempt<'_> {
                 if !is_bot {
                     self.state.forgive();
                     self.state.reviewers.push(author.clone());
+                    actions.push(Action::Revoke);
                 }
                 self.go_to(Stage::Round(Purpose::Address));
                 return Ok(Some(Course::Resume));
@@ -225,6 +252,7 @@ impl Attempt<'_> {
                     Stop::new(cause, format!("{author} {did}"), "close it, or look at its work")
                         .with(quoted(&rest));
                 self.state.guidance.extend(guidance);
+                actions.push(Action::Revoke);
                 return Ok(Some(Course::Halt(stop)));
             }
             Verb::Fix | Verb::Requeue
@@ -277,11 +305,10 @@ impl Attempt<'_> {
                 && ["ci", "review"].iter().any(|kind| self.is_blocked_by(kind)));
         if !is_held && !has_passed {
             return Err("no commit waits for a person's word".into());
-        } else if !heard.is_current
-            || named.is_some_and(|named| !commit.starts_with(&named.to_lowercase()))
+        } else if !named.map_or(heard.is_current, |named| commit.starts_with(&named.to_lowercase()))
         {
             return Err(format!(
-                "that was not said of {commit:.12}, its last commit. Look at that one, and say it again"
+                "that was not said of {commit:.12}, its last commit. Look at that one, and say it again with that hash"
             ));
         }
         actions.push(if verb == Verb::Merge { Action::ReleaseForMerge } else { Action::Approve });
@@ -298,8 +325,12 @@ impl Attempt<'_> {
             Stage::Update(then) => &mut **then,
             next => next,
         };
-        if !matches!(next, Stage::Round(_)) {
-            *next = stage;
+        match (next, stage) {
+            (Stage::Round(Purpose::Resolve(_) | Purpose::Commit(_)), Stage::Round(purpose)) => {
+                self.state.owed.get_or_insert(purpose);
+            }
+            (Stage::Round(_), _) => {}
+            (next, stage) => *next = stage,
         }
     }
 
@@ -374,6 +405,14 @@ pub(super) fn in_words(Remark { id, author, kind, body, .. }: &Remark) -> String
         RemarkKind::Objection => format!("{author} asked for changes:\n{body}"),
         _ => format!("{author} wrote:\n{body}"),
     }
+}
+
+/// Whether an approval's words ask for nothing.
+fn is_only_assent(words: &str) -> bool {
+    words
+        .to_lowercase()
+        .split(|c: char| !c.is_alphabetic())
+        .all(|word| word.is_empty() || ASSENT.split(' ').any(|own| own == word))
 }
 
 /// Answers a remark where it was made.

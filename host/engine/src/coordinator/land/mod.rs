@@ -185,8 +185,7 @@ impl<'a, 'c> Landing<'a, 'c> {
                 published.since.get_or_insert(pull.seen_at);
             }
         }
-        // Nothing is merged over what a person has said, and nobody has heard.
-        if !self.is_merged && !unheard(&self.case.issue, &self.case.record).is_empty() {
+        if self.is_interjected() {
             return self.done(Event::Interjected);
         }
         let mut change =
@@ -206,6 +205,10 @@ impl<'a, 'c> Landing<'a, 'c> {
         }
         if matches!(step, Step::Push | Step::Merge(_) | Step::Enqueue(_) | Step::AutoMerge(_)) {
             self.ask_for_vetoes()?;
+            self.look_for_comments()?;
+            if self.is_interjected() {
+                return self.done(Event::Interjected);
+            }
         }
         match step {
             Step::Gate(merges) => match merges.as_slice() {
@@ -223,6 +226,7 @@ impl<'a, 'c> Landing<'a, 'c> {
             Step::HandBack(back) => return self.hand_back(back.setback),
             Step::Landed(issue) if issue == id && self.is_merged => {
                 let commit = run.pushed_commit(self.case, &self.tip).unwrap_or(self.head.clone());
+                self.look_for_comments()?;
                 return run.landed(self.case, commit, Vec::new()).map(|()| Flow::Done);
             }
             Step::Landed(_) => {
@@ -230,6 +234,15 @@ impl<'a, 'c> Landing<'a, 'c> {
             }
         }
         Ok(Flow::Again)
+    }
+
+    /// Nothing is merged over what a person has said, and nobody has heard.
+    fn is_interjected(&self) -> bool {
+        !self.is_merged && !unheard(&self.case.issue, &self.case.record).is_empty()
+    }
+
+    fn look_for_comments(&mut self) -> Result<()> {
+        if self.case.is_shared()? { self.case.refresh() } else { Ok(()) }
     }
 
     fn act(&mut self, gesture: Gesture) -> Result<()> {

@@ -15,7 +15,7 @@ use crate::agent::{Agent, Terms};
 use crate::gates::{Gates, blocks};
 use crate::ledger::{Ledger, Record};
 use crate::workspace::Workspace;
-use crate::{Error, Project, Result};
+use crate::{Error, Project, Result, Stop};
 
 pub(crate) struct Consultation<'a> {
     pub project: &'a Project,
@@ -60,23 +60,30 @@ impl Agents for Line {
 impl Consultation<'_> {
     /// Asks each review in order, until one blocks.
     ///
-    /// The workspace holds the base meanwhile, so the change cannot give its reviewers their hooks or instructions.
-    pub fn review(&self, workspace: &mut Workspace<'_>) -> Result<Vec<Judgement>> {
+    /// They get a workspace of their own that holds the base, so the change cannot give its reviewers their hooks or instructions.
+    /// `variables` are those that lifecycle plugins gave the author's.
+    pub fn review(&self, variables: Vec<(String, String)>, stop: &Stop) -> Result<Vec<Judgement>> {
+        let mut workspace =
+            Workspace::for_reviewers(self.project, (self.id, &self.subject.base), variables, stop)?;
+        let judged = self.review_in(&mut workspace);
+        workspace.close()?;
+        workspace.discard().and(judged)
+    }
+
+    fn review_in(&self, workspace: &mut Workspace<'_>) -> Result<Vec<Judgement>> {
         let (gates, subject) = (Gates::configured(self.project)?, self.subject);
-        workspace.shell.log.heading(&format!("reviewing {:.12}", subject.head));
-        workspace.visit(&subject.base, |workspace| {
-            let (mut judgements, shell) = (Vec::new(), workspace.shell.clone());
-            for package in gates.reviews(&subject.base, subject.is_requested)? {
-                judgements.push(gates.review(&shell, (package, &subject.base), |gate| {
-                    let gate = gate.with_commands(shell.clone());
-                    self.serve(workspace, |agents| gate.with_agents(agents).judge(subject))
-                })?);
-                if blocks(&judgements) {
-                    break;
-                }
+        let (mut judgements, shell) = (Vec::new(), workspace.shell.clone());
+        shell.log.heading(&format!("reviewing {:.12}", subject.head));
+        for package in gates.reviews(&subject.base, subject.is_requested)? {
+            judgements.push(gates.review(&shell, (package, &subject.base), |gate| {
+                let gate = gate.with_commands(shell.clone());
+                self.serve(workspace, |agents| gate.with_agents(agents).judge(subject))
+            })?);
+            if blocks(&judgements) {
+                break;
             }
-            Ok(judgements)
-        })
+        }
+        Ok(judgements)
     }
 
     /// An error that is not this issue's own voids whatever the gate makes of it.

@@ -10,7 +10,7 @@ use towpath_supervisor::Launch;
 
 use super::Consultation;
 use crate::agent::{Agent, Hold, Task, Terms, find_runner, pauses_in_words};
-use crate::confinement::confinement;
+use crate::confinement::read_only;
 use crate::guard::Post;
 use crate::ledger::{Ledger, REVIEW_TIER};
 use crate::log::Log;
@@ -176,7 +176,7 @@ impl<'a> Consultation<'a> {
         Desk::in_folder(temporary).show_to(&mut environment, &own)?;
         let starting = (agent.package, route.runner.as_str(), &environment);
         let launch = Launch {
-            confinement: confinement(project, vec![temporary.to_owned()], Some(starting))?,
+            confinement: read_only(project, temporary, starting)?,
             env: environment.0,
             input: agent.prompt().into(),
             silence: Some(project.seconds("dev.afk.silence_max_s")),
