@@ -74,7 +74,7 @@ fn a_second_home_gets_an_older_dev_from_the_release_marketplace_and_nothing_stan
     colleague.towpath(&["plugin", "update", "dev"]).exits(0);
     assert_eq!(
         (colleague.version_of("dev").as_str(), gates(&colleague)),
-        (env!("CARGO_PKG_VERSION"), 3)
+        (env!("CARGO_PKG_VERSION"), 6)
     );
 }
 

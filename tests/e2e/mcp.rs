@@ -168,6 +168,7 @@ fn the_reference_client_takes_an_issue_from_creation_to_landing() {
         ("logs", json!({ "id": "1" }), "logs 1"),
         ("logs", json!({ "id": "1", "tail": 2 }), "logs 1 --tail 2"),
         ("events_since", json!({ "since": 1 }), "events --since 1"),
+        ("inbox", json!({}), "inbox"),
         ("doctor", json!({}), "doctor"),
         ("setup_preview", json!({}), "setup --dry-run"),
         ("guard_explain", json!({ "command": "ls" }), "guard explain ls"),

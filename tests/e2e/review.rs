@@ -53,17 +53,14 @@ fn a_blocking_finding_has_a_round_that_failed_checks_cannot_use_up() {
     let world = with_panel(
         &["correctness", "tests"],
         r#"case $round in 1) put bad x ;; 2) git mv bad code; git commit -qm Mend ;; *) put code right ;; esac"#,
-        r#"if [ "$round" = 1 ]; then verdict blocking code 1 "The total is wrong, says $id"; else verdict; fi"#,
+        r#"if [ "$round" = 1 ]; then verdict blocking code 1 'The total is wrong'; else verdict; fi"#,
     );
     world.set("reseed.afk.gate_budget", json!(1));
     world.add("One");
     world.run().exits(0).says("2 of 2 seats object");
     let prompt = world.note("prompt-1-3");
-    assert_has(
-        &prompt,
-        "code:1: The total is wrong, says correctness\n(found by correctness, tests)",
-    );
-    assert_lacks(&prompt, "says tests");
+    assert_has(&prompt, "code:1: The total is wrong\n(found by correctness, tests)");
+    assert_eq!(prompt.matches("(found by").count(), 1);
     assert_eq!((world.starts_of("tests"), world.origin("show main:code").as_str()), (2, "right"));
 }
 
@@ -164,7 +161,7 @@ fn a_change_cannot_plant_its_own_verdict() {
 fn a_diff_too_large_for_one_prompt_goes_to_a_person() {
     let world = with_panel(
         &["tests"],
-        r#"if [ "$id" = 1 ]; then put code "$(seq 500)"; else put Cargo.lock "$(seq 500)"; fi"#,
+        r#"if [ "$id" = 1 ]; then put code "$(seq 500)"; else put Cargo.lock "$(seq 2000)"; fi"#,
         "verdict",
     );
     world.set("review.max_diff_bytes", json!(1000));
@@ -233,6 +230,7 @@ fn review_judges_a_persons_branch_and_runs_none_of_it() {
         run["gates"][0]["findings"][0]["message"],
         "It does not greet\n(found by acceptance)"
     );
+    assert_eq!(run["gates"][0]["findings"][1]["severity"], "note");
     assert_has(&world.note("prompt-acceptance-1"), "# Greet");
     assert!(!world.home.join("set-up").exists());
     assert_eq!(world.primary(), before);

@@ -51,7 +51,7 @@ fn each_is_in_the_agent_skills_format_and_the_router_names_them_all() {
 
 #[test]
 fn every_command_flag_setting_and_skill_that_one_names_exists() {
-    let world = World::empty();
+    let world = World::new();
     let (skills, mut helps) = (skills(&world), BTreeMap::new());
     let mut help = |path: &[&str]| -> String {
         helps
@@ -102,7 +102,9 @@ fn every_command_flag_setting_and_skill_that_one_names_exists() {
             {
                 if help(&path).contains("\nCommands:") {
                     assert!(
-                        help(&path).contains(&format!("\n  {word} ")),
+                        [format!("\n  {word} "), format!("`towpath {word}`")]
+                            .iter()
+                            .any(|listed| help(&path).contains(listed)),
                         "{name} names `{piece}`"
                     );
                     path.push(*word);

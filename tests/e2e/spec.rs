@@ -101,7 +101,7 @@ fn an_agent_smith_tree_is_read_as_it_is_and_its_pointers_move() {
         "spec: 2026-09-01-aaaa\ngoal: A\nrequires: [2026-09-01-aaaa, 2026-01-01-ffff]",
     );
     planned("2026-09-01-bbbb-not-yaml", "goal: [");
-    planned("2026-09-01-cccc-Label", "goal: C");
+    planned("2026-09-01-cccc-Label", "goal: C\nrequire: x\nsteps: [{ title: A, after: [b] }]");
     planned("notes", "");
     let problems =
         world.towpath(&["spec", "check", "--json"]).exits(1).json()["problems"].to_string();
@@ -112,6 +112,8 @@ fn an_agent_smith_tree_is_read_as_it_is_and_its_pointers_move() {
         "it is not YAML: line",
         "the label `Label`",
         "lacks the line",
+        "`require` has no effect; `requires` would",
+        "step 1 comes after `b`",
         "starts with no id",
     ] {
         assert_has(&problems, part);
@@ -131,6 +133,9 @@ fn a_sliced_spec_closes_after_its_steps_and_moves_in_the_workspace() {
     let sliced = spec(&world, &["slice", &id]);
     assert_eq!(spec(&world, &["slice", &id]), sliced);
     world.assert_issue("3", "waiting", "waits for 1, 2");
+    world.sh("sed -i 's/^steps:/&\\n  - Say nothing/' .red/specs/planned/*");
+    world.towpath(&["spec", "slice", &id]).exits(2).says("was filed with other issues");
+    world.sh("git checkout -q .red/specs");
     world.agent(&format!(
         r#"case $id$round in
            12) towpath spec start {id}; ! towpath spec slice {id} ;;
@@ -153,14 +158,14 @@ fn a_change_that_breaks_a_pointer_or_names_no_real_spec_does_not_land() {
     world.agent(&format!(
         r#"case $id in
            1) git mv {ACTIVE} .agentsmith/specs/done; put .agentsmith/decisions/2026-08-24-8a3f.yaml 'decisions: []' ;;
-           2) put file x; git commit -q --amend -m 'Do 2026-08-24-0000' ;;
-           3) put p9999 x ;;
+           2) put file x; git commit -q --amend -m 'Do 2026-08-24-000f' ;;
+           3) put p9999 x; put backup-2026-01-01-1200.log x ;;
            esac; finish"#
     ));
     ["Move it", "Invent one", "Unrelated"].iter().for_each(|title| world.add(title));
     world.run().exits(1);
     world.assert_issue("1", "parked", "context.yaml: it points to");
-    world.assert_issue("2", "parked", "names the spec 2026-08-24-0000, which does not exist");
+    world.assert_issue("2", "parked", "names the spec 2026-08-24-000f, which does not exist");
     world.assert_issue("3", "closed", "");
 }
 

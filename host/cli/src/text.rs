@@ -1,6 +1,7 @@
 //! Values as people read them.
 
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
+use serde_json::Value;
 use towpath_engine::ops::{Cap, Scope, Spent, Unit};
 
 /// Replaces control characters, so that an agent's or an issue's text cannot steer the terminal.
@@ -14,13 +15,17 @@ pub fn table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
+    table_of_any_width(headings.map(String::from).into(), rows.into_iter().map(Vec::from))
+}
+
+fn table_of_any_width(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(headings);
     // A terminal that does not know its size reports none.
     if table.width() != Some(0) {
         table.set_content_arrangement(ContentArrangement::Dynamic);
     }
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
+    table.add_rows(rows.map(|row| row.into_iter().map(|cell| printable(&cell))));
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     table.set_constraints([ColumnConstraint::ContentWidth]);
     table.trim_fmt()
@@ -30,6 +35,36 @@ pub fn table<const N: usize>(
 pub fn fields<const N: usize>(fields: [(&str, String); N]) -> String {
     let filled = fields.iter().filter(|(_, value)| !value.is_empty());
     filled.map(|(name, value)| format!("{name}: {value}")).collect::<Vec<_>>().join("\n")
+}
+
+/// Data whose shape we do not know: a list of objects as a table, and an object by its fields.
+pub fn any_json(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) if items.is_empty() => "none".into(),
+        Value::Array(items) => match items[0].as_object() {
+            Some(first) => {
+                let keys: Vec<_> = first
+                    .keys()
+                    .filter(|key| items.iter().any(|item| !item[key].is_null()))
+                    .collect();
+                let cell = |value| any_json(value).replace('\n', ", ");
+                let rows =
+                    items.iter().map(|item| keys.iter().map(|key| cell(&item[key])).collect());
+                table_of_any_width(keys.iter().map(|key| key.to_uppercase()).collect(), rows)
+            }
+            None => items.iter().map(any_json).collect::<Vec<_>>().join("\n"),
+        },
+        Value::Object(fields) => {
+            let field = |(name, value): (&String, &Value)| {
+                let gap = if value.get(0).is_some() || value.is_object() { '\n' } else { ' ' };
+                format!("{name}:{gap}{}", any_json(value))
+            };
+            fields.iter().map(field).collect::<Vec<_>>().join("\n")
+        }
+        other => other.to_string(),
+    }
 }
 
 /// The parts that are not empty, with a blank line between them.

@@ -15,7 +15,15 @@ impl Gate for DoneWhen {
 
     fn judge(subject: Subject) -> Result<Verdict> {
         let body = subject.issue.map(|issue| issue.body).unwrap_or_default();
-        let lines = criteria(&body).into_iter().flat_map(|criterion| criterion.commands);
+        let boxes = criteria(&body);
+        if boxes.iter().all(|own| own.commands.is_empty())
+            && boxes.iter().any(|own| own.text.contains('`'))
+        {
+            return Ok(Verdict::Pass(
+                "nothing was run; to have a box's code run, start it with `$ `".into(),
+            ));
+        }
+        let lines = boxes.into_iter().flat_map(|criterion| criterion.commands);
         let commands = lines.map(|line| (line.clone(), Command::Shell(line)));
         Ok(match run_in_order(commands.collect(), "no box of the issue has a command")? {
             // It is meant to fail on the base too, and a signature would have that taken for a broken trunk.

@@ -7,7 +7,7 @@ mod tally;
 
 use towpath_reviews::ReviewGate;
 use towpath_sdk::agent::{self, Answer, Question};
-use towpath_sdk::gate::{Description, Gate, Scope, Subject, Verdict};
+use towpath_sdk::gate::{Description, Gate, Scope, Severity, Subject, Verdict};
 use towpath_sdk::{Result, settings};
 
 use crate::opinion::Opinion;
@@ -93,5 +93,10 @@ fn convene(subject: &Subject) -> Result<Verdict> {
             opinions[at].take(runner, words, subject);
         }
     }
-    Ok(tally::verdict(&opinions, panel.quorum))
+    let mut verdict = tally::verdict(&opinions, panel.quorum);
+    // An agent would take on what is meant for later.
+    if let (Verdict::Fail(failure), false) = (&mut verdict, subject.is_requested) {
+        failure.findings.retain(|finding| finding.severity != Severity::Note);
+    }
+    Ok(verdict)
 }

@@ -69,23 +69,14 @@ impl Opinion {
 }
 
 fn read(words: &str) -> Result<Vec<Finding>, String> {
-    // A model may keep the tags on the object's line, or fence the object.
-    let on_own_lines = |line: &str| match line
-        .trim()
-        .strip_prefix("<verdict>")
-        .and_then(|rest| rest.strip_suffix("</verdict>"))
-    {
-        Some(object) => format!("<verdict>\n{object}\n</verdict>\n"),
-        None => format!("{line}\n"),
+    let written = match blocks(words, "verdict").as_slice() {
+        [] => return Err("it has no `<verdict>` block".into()),
+        // A model may fence the object.
+        [one] => serde_json::from_str::<Written>(
+            one.text.trim_start_matches("```json").trim_matches('`'),
+        ),
+        _ => return Err("it has more than one `<verdict>` block".into()),
     };
-    let written =
-        match blocks(&words.lines().map(on_own_lines).collect::<String>(), "verdict").as_slice() {
-            [] => return Err("it has no `<verdict>` block".into()),
-            [one] => serde_json::from_str::<Written>(
-                one.text.trim_start_matches("```json").trim_matches('`'),
-            ),
-            _ => return Err("it has more than one `<verdict>` block".into()),
-        };
     written
         .map_err(|error| format!("its verdict is not the JSON that was asked for: {error}"))?
         .findings

@@ -29,7 +29,6 @@ pub fn verdict(opinions: &[Opinion], quorum: usize) -> Verdict {
             "{objections} of {seats} seats object: {}",
             first.lines().next().unwrap_or_default()
         );
-        findings.retain(|finding| finding.severity != Severity::Note);
         return Verdict::Fail(Failure { summary, findings, signature: None });
     }
     let missing = opinions.iter().filter_map(|own| {
@@ -63,7 +62,7 @@ pub fn verdict(opinions: &[Opinion], quorum: usize) -> Verdict {
     })
 }
 
-/// The gravest first. Of those that are alike, the gravest stands for all.
+/// The gravest first. Of those that are alike, the gravest leads.
 fn merged(opinions: &[Opinion]) -> Vec<Finding> {
     let all = opinions.iter().flat_map(|own| {
         own.findings.iter().flatten().map(move |finding| (own.seat.as_str(), finding))
@@ -76,7 +75,14 @@ fn merged(opinions: &[Opinion]) -> Vec<Finding> {
             .iter_mut()
             .find(|own| !own.seats.contains(&seat) && is_alike(&own.finding, finding))
         {
-            Some(same) => same.seats.push(seat),
+            Some(same) => {
+                same.seats.push(seat);
+                // Like titles may yet be of two faults, so no words are lost.
+                if !same.finding.message.contains(&finding.message) {
+                    same.finding.message +=
+                        &format!("\nOr as {seat} has it, {}", finding.in_words());
+                }
+            }
             None => merged.push(Merged { finding: finding.clone(), seats: vec![seat] }),
         }
     }
@@ -141,7 +147,7 @@ mod tests {
         assert_eq!(
             messages,
             [
-                "An empty list causes a division by zero\n(found by b, a)",
+                "An empty list causes a division by zero\nOr as a has it, a.rs:4: Division by zero when the list is empty\n(found by b, a)",
                 "The result is not rounded\n(found by c)"
             ]
         );

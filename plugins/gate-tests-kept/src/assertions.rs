@@ -46,6 +46,9 @@ const EVASIONS: [(&str, &[&str]); 6] = [
 const SWITCHES: &str = "ignore|skip|skipif|skipIf|skipUnless|runIf|todo|xfail|expectedFailure|failing|fails|fixme|importorskip|SkipTest|__test__|xit|xtest|xdescribe|should_panic";
 const EXACT: &str = "==|===|assert_eq|assertEqual|assertEquals|assertListEqual|assertDictEqual|assertIs|is|toBe|toEqual|toStrictEqual|toHaveLength|toHaveBeenCalledWith|\
                      equal|strictEqual|deepEqual|deepStrictEqual|eql|Equal|EqualError|DeepEqual|Diff|matches|assertRaisesRegex|match";
+/// Those of Node's, where they are imported by name.
+const IMPORTED: &str =
+    "ok equal strictEqual deepEqual deepStrictEqual notEqual notStrictEqual throws rejects";
 const LOOSE: &str = "approx|anything|ANY|or";
 /// What the name of a helper that asserts starts with, where its body is not at hand.
 const HELPERS: [&str; 5] = ["assert", "expect", "check", "verify", "require"];
@@ -195,7 +198,16 @@ fn assertion(source: &Source<'_>, at: usize, end: usize) -> Option<Assertion> {
             (is_awaited && is_called && stop > source.past(at + 1))
                 .then_some((at..stop, arguments))?
         }
+        Language::JavaScript
+            if source.reads(at, "assert . rejects")
+                && !among(source.before(at), "await return =>") =>
+        {
+            return None;
+        }
         Language::JavaScript if source.reads(at, "assert (") => call(at + 1),
+        Language::JavaScript if !is_member && source.at(at + 1) == "(" && among(word, IMPORTED) => {
+            call(at + 1)
+        }
         Language::JavaScript | Language::Go
             if source.reads(at, "assert|require .") && source.at(at + 3) == "(" =>
         {
@@ -216,7 +228,9 @@ fn assertion(source: &Source<'_>, at: usize, end: usize) -> Option<Assertion> {
             source.has(whole.clone(), "!=|DeepEqual|Diff|Equal|Is")
                 && !source.has(whole.clone(), "&&")
         }
-        _ if source.has(whole.clone(), "raises|assertRaises|toThrow|toThrowError|throws (") => {
+        _ if source
+            .has(whole.clone(), "raises|assertRaises|toThrow|toThrowError|throws|rejects (") =>
+        {
             arguments.len() > usize::from(source.language == Language::JavaScript)
                 && !source.has(whole.clone(), "( Exception|BaseException")
         }

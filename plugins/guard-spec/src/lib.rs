@@ -7,7 +7,7 @@ use towpath_commands::shell::{Command, Reading, UNKNOWN};
 use towpath_sdk::guard::{Call, Guard, Judgement};
 use towpath_sdk::repo::{self, Stage};
 use towpath_sdk::{ErrorKind, Result, files};
-use towpath_specs::{HOMES, id_at, ids_in, is_minted};
+use towpath_specs::{HOMES, id_at, ids_in, is_unmistakable};
 
 const RULE: &str = "spec-gate";
 const VALUED: &str = "-m --message -F --file -C --reuse-message -c --reedit-message -t --template --trailer --author --date --fixup --squash --cleanup --pathspec-from-file";
@@ -85,7 +85,7 @@ fn named(options: &Options<'_>, command: &Command) -> Result<Option<String>> {
     .join("\n");
     let begun = [specs("active")?, specs("done")?].concat();
     let known = [specs("planned")?, begun.clone()].concat();
-    if let Some(id) = ids_in(&message).find(|id| is_minted(id) || known.contains(id)) {
+    if let Some(id) = ids_in(&message).find(|id| is_unmistakable(id) || known.contains(id)) {
         return Ok(Some(format!("names the spec {id}")));
     }
     let is_whole = (options.value("-m --message").is_some()

@@ -5,7 +5,16 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 const HEADING: &str = "done when";
 /// What, before or after a code span, says that it is a command, though it has no `$ `.
 const BEFORE: [&str; 5] = ["run", "pass", "passes", "succeeds", "green"];
-const AFTER: [&str; 5] = ["passes", "succeeds", "is green", "exits 0", "exits with 0"];
+const AFTER: [&str; 8] = [
+    "passes",
+    "must pass",
+    "should pass",
+    "succeeds",
+    "must succeed",
+    "is green",
+    "exits 0",
+    "exits with 0",
+];
 
 /// One item.
 #[derive(Debug, PartialEq)]
@@ -88,10 +97,14 @@ impl Item {
                     match (before.as_str(), after.as_str()) {
                         ("" | "check", "") => is_line,
                         (_, "") => may_run && (before == "run" || (is_led && is_labelled)),
-                        ("" | "run" | "check" | "check that", after) => {
-                            may_run && AFTER.contains(&after)
+                        (before, after) => {
+                            // Two such claims may be joined.
+                            let is_claim =
+                                |words: &str| AFTER.contains(&bare(words).trim_end_matches(" and"));
+                            let opens = ["", "run", "check", "check that"].contains(&before)
+                                || before.rsplit('`').next().is_some_and(is_claim);
+                            may_run && opens && after.split('`').next().is_some_and(is_claim)
                         }
-                        _ => false,
                     }
                 })
         };
@@ -132,11 +145,12 @@ mod tests {
             "Check `README.md`",
             "Nobody has to run `rm -r build`",
             "`TestCost` passes",
+            "`make a` passes and `make b` must pass",
         ];
         let body = boxes
             .iter()
             .fold("## Done when".to_owned(), |body, own| format!("{body}\n- [ ] {own}"));
-        assert_eq!(commands(&body), ["pytest", "cargo test"]);
+        assert_eq!(commands(&body), ["pytest", "cargo test", "make a", "make b"]);
     }
 
     #[test]

@@ -2,12 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde_json::Value;
 use towpath_sdk::gate::Finding;
 use towpath_sdk::{ErrorKind, Result};
 use towpath_specs::{id_at, is_minted};
 
+use crate::slice::after;
 use crate::tree::{PLANNED, Spec, Tree};
-use crate::yaml::words;
+use crate::yaml::{KEYS, items, words};
 
 pub fn label_flaw(label: &str) -> Option<String> {
     let is_word = |word: &str| {
@@ -21,8 +23,11 @@ pub fn label_flaw(label: &str) -> Option<String> {
 
 pub fn goal_flaw(goal: &str) -> Option<String> {
     let length = goal.chars().count();
-    (!(1..=200).contains(&length))
-        .then(|| format!("a goal is one sentence of 1 to 200 characters, and this has {length}"))
+    match length {
+        0 => Some("it needs a goal: `goal:`, a plain space and one sentence".into()),
+        1..=200 => None,
+        _ => Some(format!("a goal is one sentence of up to 200 characters, and this has {length}")),
+    }
 }
 
 pub fn problems(tree: &Tree<'_>) -> Result<Vec<Finding>> {
@@ -85,6 +90,9 @@ fn flaws_of(
         flaws.extend(
             label_flaw(&spec.label).into_iter().chain(goal_flaw(&words(&document["goal"]))),
         );
+        let steps = items(&document["steps"]);
+        flaws.extend(steps.iter().chain([&document]).flat_map(misspelt_keys));
+        flaws.extend((0..steps.len()).filter_map(|at| Some(after(steps, at).err()?.message)));
         if !["spec", "phase"].iter().any(|key| words(&document[key]).eq_ignore_ascii_case(&spec.id))
         {
             flaws.push(format!("it lacks the line `spec: {}`", spec.id));
@@ -103,6 +111,16 @@ fn flaws_of(
     }
     requires.insert(spec.id.clone(), required);
     Ok(flaws)
+}
+
+/// Other keys are allowed, so only one that is a slip away from a missing one of ours is a flaw.
+fn misspelt_keys(table: &Value) -> impl Iterator<Item = String> {
+    table.as_object().into_iter().flat_map(|fields| fields.keys()).filter_map(|typed| {
+        let is_meant = |own: &&str| {
+            table.get(own).is_none() && strsim::osa_distance(own, &format!("{typed:.20}")) == 1
+        };
+        Some(format!("`{typed}` has no effect; `{}` would", KEYS.into_iter().find(is_meant)?))
+    })
 }
 
 fn requires_itself(id: &String, requires: &HashMap<String, Vec<String>>) -> bool {

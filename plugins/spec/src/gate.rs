@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use towpath_sdk::gate::{Description, Failure, Finding, Gate, Scope, Subject, Verdict};
 use towpath_sdk::{Result, repo};
-use towpath_specs::{HOMES, ids_in, is_minted};
+use towpath_specs::{HOMES, ids_in, is_minted, is_unmistakable};
 
 use crate::Specs;
 use crate::check::problems;
@@ -33,10 +33,11 @@ impl Gate for Specs {
             |path: &str| path.split('/').next().is_some_and(|top| HOMES.contains(&top));
         let (papers, code): (Vec<_>, Vec<_>) =
             subject.changes()?.into_iter().partition(|change| is_paperwork(&change.path));
-        // A counter is short enough to be met by chance.
         let named: Vec<String> = named(&subject)?
             .into_iter()
-            .filter(|id| is_minted(id) || after.get(id).is_some())
+            .filter(|id| {
+                is_unmistakable(id) || (is_sliced && is_minted(id)) || after.get(id).is_some()
+            })
             .collect();
         if named.is_empty() && papers.is_empty() {
             return Ok(Verdict::Skip("it names no spec".into()));
@@ -51,7 +52,9 @@ impl Gate for Specs {
                         "the spec {id} is not on the trunk; push it"
                     )));
                 }
-                None => format!("it names the spec {id}, which does not exist"),
+                None => format!(
+                    "it names the spec {id}, which does not exist; mend that title or commit"
+                ),
                 Some(state) if state != DONE && closes.contains(id) => {
                     format!("the spec {id} is still {state}; `towpath spec done {id}` moves it")
                 }

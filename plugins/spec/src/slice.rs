@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 use towpath_sdk::tools::{Reply, Ticket};
 use towpath_sdk::{Error, Result};
 
+use crate::check::problems;
 use crate::commands::refuse_early;
-use crate::tree::{DONE, Spec, Tree};
+use crate::tree::{DONE, Tree};
 use crate::yaml::{items, words};
 
 /// Marks the issue that must move its spec to `done`.
@@ -23,6 +24,9 @@ pub fn slice(tree: &Tree<'_>, typed: &str, labels: &[String]) -> Result<Reply> {
             "{} must have from 1 to {MAX_STEPS} `steps`",
             spec.path
         )));
+    }
+    if let Some(flaw) = problems(tree)?.iter().find(|own| own.file.as_ref() == Some(&spec.path)) {
+        return Err(Error::invalid(flaw.in_words()));
     }
     refuse_early(tree, spec)?;
     let lead = format!(
@@ -52,7 +56,7 @@ pub fn slice(tree: &Tree<'_>, typed: &str, labels: &[String]) -> Result<Reply> {
             title: format!("{:.120} ({id}, step {})", what, at + 1),
             body: format!("{lead}\n\n{task}{}", boxes(&step["done"])),
             labels: labels.to_vec(),
-            after: after(spec, steps, at)?,
+            after: after(steps, at)?,
         });
     }
     let task = format!(
@@ -69,7 +73,7 @@ pub fn slice(tree: &Tree<'_>, typed: &str, labels: &[String]) -> Result<Reply> {
 }
 
 /// The step before, unless it names earlier ones by their ids or numbers.
-fn after(spec: &Spec, steps: &[Value], at: usize) -> Result<Vec<u32>> {
+pub fn after(steps: &[Value], at: usize) -> Result<Vec<u32>> {
     let Some(named) = steps[at].get("after") else {
         return Ok(Vec::from_iter((at as u32).checked_sub(1)));
     };
@@ -79,9 +83,8 @@ fn after(spec: &Spec, steps: &[Value], at: usize) -> Result<Vec<u32>> {
         });
         found.map(|(_, place)| place).ok_or_else(|| {
             Error::invalid(format!(
-                "step {} of {} comes after `{name}`, which is no earlier step",
-                at + 1,
-                spec.path
+                "step {} comes after `{name}`, which is no earlier step",
+                at + 1
             ))
         })
     };

@@ -4,14 +4,22 @@ use granit_parser::{Event, Parser, ScalarStyle};
 use serde_json::Value;
 
 const MAX_DEPTH: usize = 64;
+pub const KEYS: [&str; 9] =
+    ["spec", "phase", "goal", "requires", "steps", "done", "title", "action", "after"];
 
-/// The first document, with its keys in lower case. An error names its line.
+/// The first document, with our keys in lower case. Any other may be the start of a sentence. An error names its line.
 pub fn parse(text: &str) -> Result<Value, String> {
     // Each open collection, with the key that waits for its value.
     let mut open = Vec::<(Value, Option<String>)>::new();
     for event in Parser::new_from_str(text) {
-        let (event, span) =
-            event.map_err(|error| format!("line {}: {}", error.marker().line(), error.info()))?;
+        let (event, span) = event.map_err(|error| {
+            let line = error.marker().line();
+            let has_code =
+                text.lines().nth(line.saturating_sub(1)).is_some_and(|own| own.contains('`'));
+            let hint =
+                if has_code { "; text that starts with a backtick needs quotes" } else { "" };
+            format!("line {line}: {}{hint}", error.info())
+        })?;
         let value = match event {
             _ if open.len() > MAX_DEPTH => {
                 return Err(format!("line {}: nested deeper than {MAX_DEPTH}", span.start.line()));
@@ -44,7 +52,12 @@ pub fn parse(text: &str) -> Result<Value, String> {
             Some((Value::Array(items), _)) => items.push(value),
             Some((Value::Object(fields), key)) => match key.take() {
                 Some(key) => drop(fields.insert(key, value)),
-                None => *key = Some(value.as_str().unwrap_or_default().to_lowercase()),
+                None => {
+                    let typed = value.as_str().unwrap_or_default();
+                    let ours =
+                        KEYS.into_iter().chain(["id"]).find(|own| own.eq_ignore_ascii_case(typed));
+                    *key = Some(ours.unwrap_or(typed).to_owned());
+                }
             },
             _ => return Ok(value),
         }

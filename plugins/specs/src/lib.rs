@@ -29,6 +29,11 @@ pub fn is_minted(id: &str) -> bool {
     id.starts_with(|c: char| c.is_ascii_digit())
 }
 
+/// Whether an id can be nothing else. A counter, or a date and a time, is met by chance.
+pub fn is_unmistakable(id: &str) -> bool {
+    is_minted(id) && id.contains(|c: char| c.is_ascii_alphabetic())
+}
+
 /// Every id in a text, in lower case.
 pub fn ids_in(text: &str) -> impl Iterator<Item = String> {
     let starts = text

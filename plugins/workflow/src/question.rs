@@ -18,15 +18,18 @@ impl Question {
     /// Every one in an agent's closing words.
     pub fn all(words: &str) -> Vec<Self> {
         let read = blocks(words, "question").into_iter().map(|block| {
+            let lines: Vec<&str> =
+                block.text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+            // An earlier list is part of the question.
+            let end =
+                lines.iter().rposition(|line| item(line).is_some()).map_or(0, |last| last + 1);
+            let start = lines[..end]
+                .iter()
+                .rposition(|line| item(line).is_none() && line.ends_with([':', '?']))
+                .map_or(0, |lead| lead + 1);
             let (mut text, mut choices) = (Vec::new(), Vec::new());
-            for line in block.text.lines().map(str::trim).filter(|line| !line.is_empty()) {
-                let numbered =
-                    line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['.', ')']);
-                match line
-                    .strip_prefix(['-', '*'])
-                    .or(numbered)
-                    .and_then(|rest| rest.strip_prefix(' '))
-                {
+            for (at, line) in lines.into_iter().enumerate() {
+                match item(line).filter(|_| at >= start) {
                     Some(choice) => choices.push(format!("{:.MAX_CHARS$}", choice.trim())),
                     None => text.push(line),
                 }
@@ -48,6 +51,12 @@ impl Question {
             .filter(|_| self.is_routine && recommended.next().is_none())
             .map(String::as_str)
     }
+}
+
+/// The text of a list's item.
+fn item(line: &str) -> Option<&str> {
+    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['.', ')']);
+    line.strip_prefix(['-', '*']).or(numbered)?.strip_prefix(' ')
 }
 
 /// An answer in full: a number stands for that choice.
@@ -74,6 +83,9 @@ fn only_a_routine_question_with_one_recommendation_answers_itself() {
         (spelled_out("2.", &routine.choices), spelled_out("0", &routine.choices)),
         ("b", "0")
     );
+    let with_facts =
+        "<question>\nDrop it? Facts:\n- no backup\nChoices:\n1. Yes\n2. No\n</question>";
+    assert_eq!(Question::all(with_facts)[0].choices, ["Yes", "No"]);
     for question in
         [ask("", ""), ask(" kind=authority", ""), ask(" kind=routine", " (recommended)")]
     {

@@ -1,6 +1,6 @@
 //! Reading what an agent wrote, and quoting it.
 
-/// Text between two lines that hold only `<NAME ...>` and `</NAME>`.
+/// Text between `<NAME ...>` and `</NAME>`, which are alone on their lines, or start and end one line.
 #[derive(Debug, PartialEq)]
 pub struct Block {
     /// What follows the name in the opening tag.
@@ -21,7 +21,16 @@ impl Block {
 /// Each block of this name, in order. A tag within a sentence is only mentioned.
 pub fn blocks(words: &str, name: &str) -> Vec<Block> {
     let (mut found, mut open) = (Vec::new(), None::<Block>);
-    for line in words.lines() {
+    let closing = format!("</{name}>");
+    let parts = words.lines().flat_map(|line| {
+        let inner =
+            line.trim().strip_suffix(&closing).filter(|rest| rest.starts_with(&format!("<{name}")));
+        match inner.and_then(|inner| Some(inner.split_at(inner.find('>')? + 1))) {
+            Some((opening, text)) => vec![opening, text, &closing],
+            None => vec![line],
+        }
+    });
+    for line in parts {
         let tag = line.trim().strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
         let (own, attributes) =
             tag.map_or(("", ""), |tag| tag.split_once(' ').unwrap_or((tag, "")));
@@ -52,4 +61,5 @@ fn only_tags_on_lines_of_their_own_make_a_block() {
     let found = blocks(words, "ask");
     assert_eq!(found.len(), 1);
     assert_eq!((found[0].attribute("kind"), found[0].text.as_str()), (Some("x"), "Why?"));
+    assert_eq!(blocks("<ask kind=x>Is 2 > 1?</ask>", "ask")[0].text, "Is 2 > 1?");
 }

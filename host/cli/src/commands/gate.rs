@@ -70,13 +70,14 @@ fn readable(result: &GateRun) -> String {
             "error" => finding.to_string(),
             severity => format!("{severity}: {finding}"),
         });
+    let findings: Vec<String> = findings.collect();
     let verdict = format!(
         "{:.12} {}.",
         result.commit,
         if result.passed { "passes" } else { "does not pass" }
     );
     paragraphs([
-        findings.collect::<Vec<_>>().join("\n"),
+        findings.join(if findings.iter().any(|own| own.contains('\n')) { "\n\n" } else { "\n" }),
         table(["GATE", "VERDICT", "SUMMARY"], rows),
         verdict,
     ])

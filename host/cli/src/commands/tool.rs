@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 use towpath_engine::ops::{self, Called, Tool};
 use towpath_engine::{Desk, Result};
 
-use crate::ui::{Ui, toon};
+use crate::text::any_json;
+use crate::ui::Ui;
 use crate::{Args, stderr};
 
 /// For a command line that `error` refused. Returns nothing unless it names a plugin that has tools.
@@ -47,8 +48,7 @@ fn call(
         all.subcommand().and_then(|(_, plugin)| plugin.subcommand()).expect("both are required");
     let tool = tools.iter().find(|tool| tool.name == called).expect("each subcommand is a tool");
     let Called { answer, has_failed } = send(tool, arguments(tool, matches))?;
-    let readable = answer.as_str().map_or_else(|| toon(&answer), |text| Ok(text.to_owned()))?;
-    Ui::new(all.get_flag("json"), false).show(&answer, |_| readable)?;
+    Ui::new(all.get_flag("json"), false).show(&answer, any_json)?;
     Ok(ExitCode::from(u8::from(has_failed)))
 }
 
@@ -58,8 +58,14 @@ fn subcommand(tool: &Tool) -> Command {
     properties.sort_by_key(|(name, _)| place(name));
     let argument = |(name, schema): (&String, &Value)| {
         let help = schema["description"].as_str().unwrap_or_default().to_owned();
-        let argument = Arg::new(name).help(help).value_name(name.to_uppercase());
-        // The tool's own check says what is missing, whatever order the plugin has asked for.
+        // Clap cannot require one that follows an optional one. The tool's own check does.
+        let mut up_to = tool.positional[..place(name).unwrap_or(0)].iter().chain([name]);
+        let is_required = up_to.all(|own| {
+            tool.required().any(|required| required == own)
+                && tool.properties().any(|(key, _)| key == own)
+        });
+        let argument =
+            Arg::new(name).help(help).value_name(name.to_uppercase()).required(is_required);
         match (place(name), schema["type"].as_str()) {
             (Some(_), _) => argument,
             (None, Some("boolean")) => Arg::new(name)

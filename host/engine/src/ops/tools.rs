@@ -220,15 +220,25 @@ pub(crate) fn call_tool_in(
 
 /// A call that was cut short is finished by the next.
 fn file(project: &Project, tickets: Vec<tools::Ticket>) -> Result<Vec<IssueRow>> {
-    let (known, mut rows) = (list_issues(project, true)?, Vec::<IssueRow>::new());
-    for tools::Ticket { title, body, labels, after } in tickets {
+    let twin = |known: &[IssueRow], ticket: &tools::Ticket| {
+        known
+            .iter()
+            .rfind(|row| row.title.split_whitespace().eq(ticket.title.split_whitespace()))
+            .cloned()
+    };
+    let (all, open) = (list_issues(project, true)?, list_issues(project, false)?);
+    let mut rows: Vec<IssueRow> = tickets.iter().map_while(|ticket| twin(&all, ticket)).collect();
+    // It could not be made to wait for the new ones.
+    if let Some(row) = tickets[rows.len()..].iter().find_map(|ticket| twin(&open, ticket)) {
+        return Err(Error::usage(format!(
+            "issue {}, `{}`, was filed with other issues than these",
+            row.id, row.title
+        ))
+        .with_hint("close those that no longer fit, and that one, and then try again"));
+    }
+    for tools::Ticket { title, body, labels, after } in tickets.into_iter().skip(rows.len()) {
         let after = after.iter().map(|at| rows[*at as usize].id.clone()).collect();
-        let twin =
-            known.iter().find(|row| row.title.split_whitespace().eq(title.split_whitespace()));
-        rows.push(
-            twin.cloned()
-                .map_or_else(|| add_issue(project, NewIssue { title, body, labels, after }), Ok)?,
-        );
+        rows.push(add_issue(project, NewIssue { title, body, labels, after })?);
     }
     Ok(rows)
 }

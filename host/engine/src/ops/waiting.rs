@@ -68,15 +68,18 @@ pub fn answer(project: &Project, id: &str, answer: &str) -> Result<IssueRow> {
     case.settle()?;
     let Some(choices) = case.issue.summary.blocker.as_ref().map(|blocker| blocker.choices.len())
     else {
-        return Err(Error::usage(format!("issue {} has asked nothing", case.id()))
-            .with_hint("`towpath inbox` lists what waits for you"));
+        return Err(Error::usage(format!("issue {} waits for no answer", case.id())).with_hint(
+            "`towpath inbox` lists those that do, and `towpath steer` adds to an answer",
+        ));
     };
     if answer.is_empty() || answer.len() > MAX_STEER_BYTES {
         return Err(Error::usage(format!("an answer has from 1 to {MAX_STEER_BYTES} bytes")));
-    } else if choices > 0
-        && answer.parse().is_ok_and(|number: usize| !(1..=choices).contains(&number))
-    {
-        return Err(Error::usage(format!("the choices go from 1 to {choices}"))
+    } else if answer.parse().is_ok_and(|number: usize| !(1..=choices).contains(&number)) {
+        let why = match choices {
+            0 => format!("issue {} offers no choices", case.id()),
+            _ => format!("the choices go from 1 to {choices}"),
+        };
+        return Err(Error::usage(why)
             .with_hint("to answer with a number of your own, put it in a sentence"));
     }
     case.with_claim(false, |case| {

@@ -6,6 +6,7 @@ use towpath_runtime::contract::context;
 use towpath_runtime::contract::lifecycle::{RoundEnding, Step};
 use towpath_runtime::contract::rounds::{Assignment, Outcome, Purpose, Route};
 use towpath_runtime::contract::runner::Refusal;
+use towpath_runtime::contract::verdicts::Verdict;
 use towpath_runtime::contract::workflow::{self, Ending, RoundReport};
 use towpath_supervisor::Launch;
 
@@ -257,6 +258,11 @@ impl Worker<'_> {
 fn purpose_in_words(purpose: &Purpose) -> &'static str {
     match purpose {
         Purpose::Implement => "implementing",
+        Purpose::Correct(found)
+            if found.iter().all(|own| matches!(own.verdict, Verdict::Advise(_))) =>
+        {
+            "mending small findings"
+        }
         Purpose::Correct(_) => "correcting",
         Purpose::Resolve(_) => "resolving conflicts",
         Purpose::Commit(_) => "committing what was left",

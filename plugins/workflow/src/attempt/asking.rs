@@ -31,7 +31,7 @@ impl Attempt<'_> {
                 "Nobody is there, so the agent's own choice stands, provisionally: {made}"
             ));
             let note = format!(
-                "**Provisional.** The agent asked, and goes on with its own choice. Comment to overrule it.{}",
+                "**Provisional.** The agent asked, and goes on with its own choice. To overrule it, comment or use `towpath steer`.{}",
                 quoted(&made)
             );
             self.state.provisional.push(made);
