@@ -169,6 +169,8 @@ fn the_reference_client_takes_an_issue_from_creation_to_landing() {
         ("logs", json!({ "id": "1", "tail": 2 }), "logs 1 --tail 2"),
         ("events_since", json!({ "since": 1 }), "events --since 1"),
         ("inbox", json!({}), "inbox"),
+        ("spec_list", json!({}), "spec list"),
+        ("spec_check", json!({}), "spec check"),
         ("doctor", json!({}), "doctor"),
         ("setup_preview", json!({}), "setup --dry-run"),
         ("guard_explain", json!({ "command": "ls" }), "guard explain ls"),
@@ -244,7 +246,7 @@ fn a_plugins_tools_are_subcommands_and_mcp_tools_and_an_agent_gets_only_a_few() 
     world.towpath(&["glossary", "look-up", "pound"]).exits(2).says("unrecognized subcommand");
     world.install("../glossary");
     world.towpath(&["glossary", "define", "Pound", "--meaning", "-a stretch"]).exits(0);
-    world.towpath(&["glossary", "define", "Pound"]).exits(2).says("`meaning` is missing");
+    world.towpath(&["glossary", "define", "Pound"]).exits(2).says("--meaning <MEANING>");
     world.towpath(&["glossary", "--help"]).exits(0).says("look-up  Say what a term means");
     let meaning = json!({ "term": "pound", "meaning": "-a stretch" });
     assert_eq!(world.towpath(&["glossary", "look-up", "pound", "--json"]).exits(0).json(), meaning);

@@ -14,9 +14,9 @@ static MISFIT: LazyLock<Vec<u8>> = LazyLock::new(|| {
     towpath_componentize::compile(&root, &target_dir, &["misfit"]).unwrap().remove(0)
 });
 
-/// What the misfit says, as a gate that is installed comes after the others.
-fn last_gate(world: &World) -> serde_json::Value {
-    world.towpath(&["gate", "run", "--json"]).json()["gates"].as_array_mut().unwrap().pop().unwrap()
+fn misfits_verdict(world: &World) -> serde_json::Value {
+    let gates = world.towpath(&["gate", "run", "--json"]).json()["gates"].take();
+    gates.as_array().unwrap().iter().find(|gate| gate["gate"] == "misfit").unwrap().clone()
 }
 
 fn pack(world: &World, manifest: &str) {
@@ -93,7 +93,7 @@ fn a_gate_gets_what_it_was_granted_and_no_more() {
     ];
     let verdicts = deeds.map(|deed| {
         world.set_plugin("misfit.deed", json!(deed));
-        let gate = last_gate(&world);
+        let gate = misfits_verdict(&world);
         format!(
             "{deed}\n  {}: {}\n",
             gate["verdict"].as_str().unwrap(),
@@ -279,7 +279,7 @@ fn a_gate_reaches_its_own_server_and_no_other_even_by_a_redirect() {
     world.set_plugin("misfit.server", json!(listed.address));
     let get = |url: String| {
         world.set_plugin("misfit.deed", json!(format!("get {url}")));
-        last_gate(&world)["summary"].as_str().unwrap().to_owned()
+        misfits_verdict(&world)["summary"].as_str().unwrap().to_owned()
     };
     assert_eq!(get(format!("{}/moved", listed.address)), "hello");
     assert_has(

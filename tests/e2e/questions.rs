@@ -37,7 +37,7 @@ fn the_inbox_has_the_most_blocking_first_and_an_answer_resumes_the_work() {
     assert_eq!(inbox[0]["choices"], json!(["Files (recommended)", "SQLite"]));
 
     world.towpath(&["inbox", "answer", "1", "3"]).exits(2).says("the choices go from 1 to 2");
-    world.towpath(&["inbox", "answer", "5", "Yes"]).exits(2).says("has asked nothing");
+    world.towpath(&["inbox", "answer", "5", "Yes"]).exits(2).says("waits for no answer");
     world.towpath(&["inbox", "answer", "1", "2"]).exits(0);
     world.towpath(&["inbox", "answer", "2", "Neither: keep it in memory"]).exits(0);
     world.towpath(&["run", "--issues", "1,2"]).exits(0);

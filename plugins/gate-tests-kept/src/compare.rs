@@ -166,10 +166,11 @@ fn pair<'a>(before: &'a Suite, after: &'a Suite) -> Vec<(&'a Function, Option<&'
         pairs.iter().enumerate().filter(|(_, (old, successor))| old.is_test && successor.is_none())
     {
         let own = shingles(old);
-        let likeness = free
-            .iter()
-            .flatten()
-            .map(|(_, other)| 200 * (&own & other).len() / (own.len() + other.len()).max(1));
+        let likeness = free.iter().flatten().map(|(new, other)| {
+            let is_reworded = old.path == new.path && have_like_names(old, new);
+            (200 * (&own & other).len() / (own.len() + other.len()).max(1))
+                .max(ALIKE * usize::from(is_reworded))
+        });
         likely.extend(
             likeness
                 .zip(0..)
@@ -185,6 +186,13 @@ fn pair<'a>(before: &'a Suite, after: &'a Suite) -> Vec<(&'a Function, Option<&'
         }
     }
     pairs
+}
+
+/// Whether two names have four words in common, and half of all that they have.
+fn have_like_names(old: &Function, new: &Function) -> bool {
+    let [ours, theirs] = [old, new].map(|own| own.name.split(['_', ' ']).collect::<HashSet<_>>());
+    let shared = (&ours & &theirs).len();
+    shared >= 4 && 4 * shared >= ours.len() + theirs.len()
 }
 
 fn shingles(function: &Function) -> HashSet<&[String]> {

@@ -5,6 +5,7 @@ mod assertions;
 mod compare;
 mod config;
 mod find;
+mod outline;
 mod scripts;
 mod suite;
 mod tokens;

@@ -1,11 +1,12 @@
 //! Follows each check through Makefiles, package scripts and shell scripts, to the programs that it runs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 use towpath_sdk::gate::Subject;
 use towpath_sdk::{Result, settings};
 
+use crate::outline::{statements, without_functions};
 use crate::tokens::Language;
 use crate::{Loss, among, file_name, text};
 
@@ -33,11 +34,16 @@ struct Step {
     counts: bool,
 }
 
+#[derive(Default)]
 struct Reader<'a> {
     commit: &'a str,
     /// Ends with `/`, or is empty.
     folder: &'a str,
     steps: Vec<Step>,
+    /// The body of each shell function so far.
+    functions: HashMap<String, String>,
+    /// The first that the script which is read next is given.
+    argument: Option<String>,
 }
 
 pub fn losses(subject: &Subject, paths: &[String]) -> Result<Vec<Loss>> {
@@ -61,7 +67,7 @@ pub fn losses(subject: &Subject, paths: &[String]) -> Result<Vec<Loss>> {
     let mut losses = Vec::<Loss>::new();
     for (folder, check) in checks {
         let steps = |commit| {
-            let mut reader = Reader { commit, folder, steps: Vec::new() };
+            let mut reader = Reader { commit, folder, ..Reader::default() };
             reader.script(&check, true, true, 0).map(|()| reader.steps)
         };
         // A package that is gone has no checks to keep.
@@ -107,7 +113,8 @@ fn narrows(old: &Step, new: &Step) -> bool {
         step.arguments
             .iter()
             .filter(is_path)
-            .map(|path| path.trim_end_matches('/').to_owned())
+            // All of a folder's files of one kind are as good as the folder.
+            .map(|path| path.split("/*.").next().unwrap_or(path).trim_end_matches('/').to_owned())
             .collect()
     };
     let (ours, theirs) = (paths(old), paths(new));
@@ -123,12 +130,9 @@ impl Reader<'_> {
     /// `stops` says whether a line that fails ends it, as under `set -e`.
     fn script(&mut self, text: &str, mut stops: bool, counts: bool, depth: usize) -> Result<()> {
         let text = text.replace("\\\n", " ");
-        let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-        let lines: Vec<&str> = lines
-            .flat_map(|line| line.split(" #").next().unwrap_or_default().split(';'))
-            .map(str::trim)
-            .filter(|line| !line.is_empty())
-            .collect();
+        let (text, functions) = without_functions(&text);
+        self.functions.extend(functions);
+        let lines = statements(&text, self.argument.take().as_deref());
         let (mut nesting, mut is_dead, mut heeds_pipes) = (0_usize, false, false);
         for (at, line) in lines.iter().enumerate() {
             let words: Vec<&str> = line.split_whitespace().collect();
@@ -166,11 +170,14 @@ impl Reader<'_> {
             for pipeline in checked.split("&&") {
                 let commands: Vec<&str> = pipeline.split('|').collect();
                 for (at, command) in commands.iter().enumerate() {
-                    self.command(
-                        command,
-                        counts && (heeds_pipes || at + 1 == commands.len()),
-                        depth,
-                    )?;
+                    let counts = counts && (heeds_pipes || at + 1 == commands.len());
+                    let name = command.split_whitespace().find(|word| !among(word, LEADS));
+                    match name.and_then(|name| self.functions.get(name).cloned()) {
+                        Some(body) if depth < MAX_DEPTH => {
+                            self.script(&body, stops, counts, depth + 1)?
+                        }
+                        _ => self.command(command, counts, depth)?,
+                    }
                 }
             }
         }
@@ -229,6 +236,7 @@ impl Reader<'_> {
                     .is_some_and(|line| line.starts_with("#!") && line.contains("sh"))
         }) {
             Some(script) => {
+                self.argument = arguments.first().map(ToString::to_string);
                 return self.script(
                     &script,
                     script.lines().next().is_some_and(|line| line.contains("sh -e"))

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use towpath_registry::Point;
 use towpath_runtime::contract::issues::{IssueState, Summary};
-use towpath_runtime::contract::workflow::Event;
+use towpath_runtime::contract::workflow::{Action, Event};
 
 use super::Coordinator;
 use super::watch::PERSON_POLLS;
@@ -119,11 +119,12 @@ impl Coordinator<'_> {
     /// Whether somebody has said a thing of an issue in hand that must not wait for its next turn.
     pub(super) fn is_interrupted(&self, id: &String) -> Result<bool> {
         let ledger = Ledger::open(self.project)?;
-        let issue = Tracker::new(self.project, &ledger).impatient().read(id)?;
-        // What was said before the workflow first saw it is history.
-        let Some(mut record) = ledger.load(id)?.filter(|record| !record.state.is_empty()) else {
-            return Ok(false);
+        // Any other action is soon over, or looks for itself.
+        let is_at_work = |record: &Record| {
+            matches!(record.actions.front(), Some((_, Action::Round(_) | Action::Gate)))
         };
+        let Some(mut record) = ledger.load(id)?.filter(is_at_work) else { return Ok(false) };
+        let issue = Tracker::new(self.project, &ledger).impatient().read(id)?;
         self.glance(&mut record)?;
         for heard in unheard(&issue, &record) {
             if self
