@@ -1,5 +1,6 @@
 //! The panel, with the scripted agent in its seats.
 
+use crate::support::process::{is_alive, kill};
 use crate::support::{World, assert_has, assert_lacks, json};
 
 /// The author's script, and then that of every seat.
@@ -211,6 +212,22 @@ fn a_host_that_is_killed_during_the_review_carries_on_with_no_new_round() {
         (world.starts().as_str(), world.landed_files().as_str()),
         ("1 tests tests", "README.md code")
     );
+}
+
+#[test]
+fn a_worker_that_is_killed_during_the_review_leaves_no_seat_and_no_workspace() {
+    let seat =
+        r#"pwd > "$HOME/place"; mark "seat-$round" $$; mark "worker-$round" $PPID; await never"#;
+    let world = with_panel(&["tests"], WRITES, seat);
+    world.add("One");
+    let run = world.start(&["run"]);
+    for round in 1..=3 {
+        kill(&world.await_note(&format!("worker-{round}")));
+    }
+    run.wait().exits(1);
+    assert!(!is_alive(&world.note("seat-3")));
+    world.towpath(&["requeue", "1", "--fresh"]).exits(0);
+    assert!(!std::path::Path::new(&world.note("place")).exists());
 }
 
 #[test]

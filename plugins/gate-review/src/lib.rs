@@ -69,7 +69,7 @@ fn convene(subject: &Subject) -> Result<Verdict> {
         panel.seats.iter().map(|seat| Opinion::awaited(&seat.name)).collect();
     for _ in 0..ASKINGS {
         let open: Vec<usize> =
-            (0..opinions.len()).filter(|at| opinions[*at].findings.is_err()).collect();
+            (0..opinions.len()).filter(|at| opinions[*at].flaw.is_some()).collect();
         if open.is_empty() || tally::is_blocked(&opinions, panel.quorum) {
             break;
         }

@@ -13,8 +13,10 @@ pub struct Opinion {
     /// None until it has been asked.
     pub runner: Option<String>,
     pub has_crashed: bool,
-    /// Or else why there is no verdict.
-    pub findings: Result<Vec<Finding>, String>,
+    /// The sound ones. They can block a change even if the answer has a flaw.
+    pub findings: Vec<Finding>,
+    /// Why it cannot pass one.
+    pub flaw: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -37,34 +39,32 @@ impl Opinion {
             seat: seat.to_owned(),
             runner: None,
             has_crashed: false,
-            findings: Err("it was not asked".into()),
+            findings: Vec::new(),
+            flaw: Some("it was not asked".into()),
         }
     }
 
     pub fn flaw_to_mend(&self) -> Option<&str> {
-        self.runner.as_ref().and(self.findings.as_ref().err()).map(String::as_str)
+        self.runner.as_ref().and(self.flaw.as_deref())
     }
 
     pub fn objects(&self) -> bool {
-        self.findings.iter().flatten().any(|finding| finding.severity == Severity::Error)
+        self.findings.iter().any(|finding| finding.severity == Severity::Error)
     }
 
     pub fn take(&mut self, runner: String, words: Result<String, String>, subject: &Subject) {
         (self.runner, self.has_crashed) = (Some(runner), words.is_err());
-        self.findings = words.and_then(|words| read(&words)).and_then(|mut findings| {
-            let mut flaw = None;
-            findings.retain(|finding| {
-                let title = finding.message.lines().next().unwrap_or_default();
-                let checked = check_place(finding, subject);
-                checked.map_err(|why| flaw = Some(format!("{why}, for `{title}`"))).is_ok()
-            });
-            // An objection that is sound stands, as a second answer might not repeat it.
-            let objects = findings.iter().any(|finding| finding.severity == Severity::Error);
-            flaw.filter(|_| !objects).map_or(Ok(()), Err)?;
-            findings.sort_by_key(|finding| finding.severity as u8);
-            findings.truncate(MAX_FINDINGS);
-            Ok(findings)
+        (self.findings, self.flaw) = match words.and_then(|words| read(&words)) {
+            Ok(findings) => (findings, None),
+            Err(flaw) => (Vec::new(), Some(flaw)),
+        };
+        self.findings.retain(|finding| {
+            let title = finding.message.lines().next().unwrap_or_default();
+            let checked = check_place(finding, subject);
+            checked.map_err(|why| self.flaw = Some(format!("{why}, for `{title}`"))).is_ok()
         });
+        self.findings.sort_by_key(|finding| finding.severity as u8);
+        self.findings.truncate(MAX_FINDINGS);
     }
 }
 

@@ -32,7 +32,7 @@ pub fn verdict(opinions: &[Opinion], quorum: usize) -> Verdict {
         return Verdict::Fail(Failure { summary, findings, signature: None });
     }
     let missing = opinions.iter().filter_map(|own| {
-        Some(format!("the seat `{}` gave no verdict: {}", own.seat, own.findings.as_ref().err()?))
+        Some(format!("the seat `{}` gave no verdict: {}", own.seat, own.flaw.as_ref()?))
     });
     let missing: Vec<String> = missing.collect();
     if !missing.is_empty() {
@@ -64,9 +64,9 @@ pub fn verdict(opinions: &[Opinion], quorum: usize) -> Verdict {
 
 /// The gravest first. Of those that are alike, the gravest leads.
 fn merged(opinions: &[Opinion]) -> Vec<Finding> {
-    let all = opinions.iter().flat_map(|own| {
-        own.findings.iter().flatten().map(move |finding| (own.seat.as_str(), finding))
-    });
+    let all = opinions
+        .iter()
+        .flat_map(|own| own.findings.iter().map(move |finding| (own.seat.as_str(), finding)));
     let (mut all, mut merged): (Vec<_>, Vec<Merged<'_>>) = (all.collect(), Vec::new());
     all.sort_by_key(|(_, finding)| finding.severity as u8);
     for (seat, finding) in all {
@@ -132,7 +132,8 @@ mod tests {
             seat: name.into(),
             runner: Some("r".into()),
             has_crashed: false,
-            findings: Ok(findings.iter().map(finding).collect()),
+            findings: findings.iter().map(finding).collect(),
+            flaw: None,
         }
     }
 

@@ -11,7 +11,7 @@ pub fn without_functions(text: &str) -> (String, HashMap<String, String>) {
             .strip_suffix(['{', '('])
             .and_then(|own| own.trim_end().strip_suffix("()"));
         match (&open, name) {
-            (Some(_), _) if matches!(line.trim_end(), "}" | ")") => open = None,
+            (Some(_), _) if line.starts_with(['}', ')']) => open = None,
             (Some(name), _) => {
                 functions.entry(name.clone()).or_insert_with(String::new).extend([line, "\n"])
             }

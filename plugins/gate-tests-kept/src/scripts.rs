@@ -132,7 +132,8 @@ impl Reader<'_> {
         let text = text.replace("\\\n", " ");
         let (text, functions) = without_functions(&text);
         self.functions.extend(functions);
-        let lines = statements(&text, self.argument.take().as_deref());
+        let argument = self.argument.take();
+        let lines = statements(&text, argument.as_deref());
         let (mut nesting, mut is_dead, mut heeds_pipes) = (0_usize, false, false);
         for (at, line) in lines.iter().enumerate() {
             let words: Vec<&str> = line.split_whitespace().collect();
@@ -171,12 +172,22 @@ impl Reader<'_> {
                 let commands: Vec<&str> = pipeline.split('|').collect();
                 for (at, command) in commands.iter().enumerate() {
                     let counts = counts && (heeds_pipes || at + 1 == commands.len());
-                    let name = command.split_whitespace().find(|word| !among(word, LEADS));
-                    match name.and_then(|name| self.functions.get(name).cloned()) {
-                        Some(body) if depth < MAX_DEPTH => {
-                            self.script(&body, stops, counts, depth + 1)?
-                        }
-                        _ => self.command(command, counts, depth)?,
+                    // A function may be handed to another, or be named by the script's argument.
+                    let words = command.split_whitespace().skip_while(|word| among(word, LEADS));
+                    let names = words.map(|word| {
+                        let parameters = ["$@", "${1}", "$1", "$command", "$cmd"].iter();
+                        parameters.fold(word.replace('"', ""), |word, own| {
+                            word.replace(own, argument.as_deref().unwrap_or(own))
+                        })
+                    });
+                    let bodies: Vec<_> =
+                        names.map(|name| self.functions.get(&name).cloned()).collect();
+                    if !matches!(bodies.first(), Some(Some(_))) {
+                        self.command(command, counts, depth)?;
+                        continue;
+                    }
+                    for body in bodies.iter().flatten().filter(|_| depth < MAX_DEPTH) {
+                        self.script(body, stops, counts, depth + 1)?;
                     }
                 }
             }

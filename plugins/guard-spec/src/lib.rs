@@ -15,7 +15,7 @@ const VALUED: &str = "-m --message -F --file -C --reuse-message -c --reedit-mess
 const HARMLESS: &str =
     "cd pushd popd pwd echo printf cat ls true : test [ env command exec time export set";
 /// Any other verb with a message may be an alias of `commit`.
-const OTHERS_WITH_M: &str = "am branch checkout cherry-pick diff log ls-files merge notes rebase restore revert show stash switch tag update-ref";
+const OTHERS_WITH_M: &str = "am branch checkout cherry-pick diff diff-tree grep log ls-files merge notes read-tree rebase restore revert show stash subtree switch tag update-ref";
 const HARMLESS_VERBS: &str = "status diff log show rev-parse branch config";
 
 struct SpecGuard;

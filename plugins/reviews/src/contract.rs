@@ -90,8 +90,9 @@ impl Item {
                     let (before, after) = (bare(before), bare(after));
                     // A word alone is more likely a file's name, and one with these in it a test's.
                     let is_line = span.trim().contains(' ') || span.starts_with("./");
-                    let may_run =
-                        is_line || !span.contains(|c: char| c.is_uppercase() || "_:(".contains(c));
+                    let may_run = is_line
+                        || (span.contains('/') && !span.contains("::"))
+                        || !span.contains(|c: char| c.is_uppercase() || "_:(".contains(c));
                     let is_led =
                         before.rsplit(' ').next().is_some_and(|word| BEFORE.contains(&word));
                     match (before.as_str(), after.as_str()) {
@@ -145,12 +146,13 @@ mod tests {
             "Check `README.md`",
             "Nobody has to run `rm -r build`",
             "`TestCost` passes",
+            "`ci/run_all.sh` passes",
             "`make a` passes and `make b` must pass",
         ];
         let body = boxes
             .iter()
             .fold("## Done when".to_owned(), |body, own| format!("{body}\n- [ ] {own}"));
-        assert_eq!(commands(&body), ["pytest", "cargo test", "make a", "make b"]);
+        assert_eq!(commands(&body), ["pytest", "cargo test", "ci/run_all.sh", "make a", "make b"]);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use towpath_specs::{id_at, is_minted};
 
 use crate::slice::after;
 use crate::tree::{PLANNED, Spec, Tree};
-use crate::yaml::{KEYS, items, words};
+use crate::yaml::{SPEC_KEYS, STEP_KEYS, items, words};
 
 pub fn label_flaw(label: &str) -> Option<String> {
     let is_word = |word: &str| {
@@ -91,7 +91,8 @@ fn flaws_of(
             label_flaw(&spec.label).into_iter().chain(goal_flaw(&words(&document["goal"]))),
         );
         let steps = items(&document["steps"]);
-        flaws.extend(steps.iter().chain([&document]).flat_map(misspelt_keys));
+        flaws.extend(misspelt_keys(&document, &SPEC_KEYS));
+        flaws.extend(steps.iter().flat_map(|step| misspelt_keys(step, &STEP_KEYS)));
         flaws.extend((0..steps.len()).filter_map(|at| Some(after(steps, at).err()?.message)));
         if !["spec", "phase"].iter().any(|key| words(&document[key]).eq_ignore_ascii_case(&spec.id))
         {
@@ -114,12 +115,12 @@ fn flaws_of(
 }
 
 /// Other keys are allowed, so only one that is a slip away from a missing one of ours is a flaw.
-fn misspelt_keys(table: &Value) -> impl Iterator<Item = String> {
+fn misspelt_keys(table: &Value, ours: &[&str]) -> impl Iterator<Item = String> {
     table.as_object().into_iter().flat_map(|fields| fields.keys()).filter_map(|typed| {
-        let is_meant = |own: &&str| {
-            table.get(own).is_none() && strsim::osa_distance(own, &format!("{typed:.20}")) == 1
+        let is_meant = |own: &&&str| {
+            table.get(**own).is_none() && strsim::osa_distance(own, &format!("{typed:.20}")) == 1
         };
-        Some(format!("`{typed}` has no effect; `{}` would", KEYS.into_iter().find(is_meant)?))
+        Some(format!("`{typed}` has no effect; `{}` would", ours.iter().find(is_meant)?))
     })
 }
 

@@ -4,8 +4,8 @@ use granit_parser::{Event, Parser, ScalarStyle};
 use serde_json::Value;
 
 const MAX_DEPTH: usize = 64;
-pub const KEYS: [&str; 9] =
-    ["spec", "phase", "goal", "requires", "steps", "done", "title", "action", "after"];
+pub const SPEC_KEYS: [&str; 6] = ["spec", "phase", "goal", "requires", "steps", "done"];
+pub const STEP_KEYS: [&str; 4] = ["title", "action", "after", "done"];
 
 /// The first document, with our keys in lower case. Any other may be the start of a sentence. An error names its line.
 pub fn parse(text: &str) -> Result<Value, String> {
@@ -54,8 +54,11 @@ pub fn parse(text: &str) -> Result<Value, String> {
                 Some(key) => drop(fields.insert(key, value)),
                 None => {
                     let typed = value.as_str().unwrap_or_default();
-                    let ours =
-                        KEYS.into_iter().chain(["id"]).find(|own| own.eq_ignore_ascii_case(typed));
+                    let ours = SPEC_KEYS
+                        .into_iter()
+                        .chain(STEP_KEYS)
+                        .chain(["id"])
+                        .find(|own| own.eq_ignore_ascii_case(typed));
                     *key = Some(ours.unwrap_or(typed).to_owned());
                 }
             },

@@ -81,3 +81,18 @@ fn a_removal_waits_for_a_person_unless_the_issue_asks_for_it() {
     assert_has(&world.run().exits(0).stderr, "approved: it removes");
     assert_eq!(world.landed_files(), "README.md checks/test_forbidden.py");
 }
+
+#[test]
+fn a_script_is_followed_into_the_function_that_its_argument_names() {
+    let world = World::new();
+    let script =
+        "set -e\ndo_test() {\n  pytest\n} # all\ndo_docs() {\n  mkdocs build\n}\n\"do_$1\"\n";
+    world.commit(&[("run.sh", script)]);
+    world.check("sh run.sh test");
+    world.set("gates", json!(["tests-kept"]));
+    world.set("afk.allow_ungated", json!(true));
+    world.sh("sed -i 's/mkdocs build/true/' run.sh");
+    world.towpath(&["gate", "run", "--uncommitted"]).exits(0);
+    world.sh("sed -i s/pytest/true/ run.sh");
+    world.towpath(&["gate", "run", "--uncommitted"]).exits(1).says("no longer runs `pytest`");
+}

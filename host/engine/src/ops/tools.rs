@@ -228,6 +228,9 @@ fn file(project: &Project, tickets: Vec<tools::Ticket>) -> Result<Vec<IssueRow>>
     };
     let (all, open) = (list_issues(project, true)?, list_issues(project, false)?);
     let mut rows: Vec<IssueRow> = tickets.iter().map_while(|ticket| twin(&all, ticket)).collect();
+    // One that is older than the one before it is from another call.
+    let age = |row: &IssueRow| (row.id.len(), row.id.clone());
+    rows.truncate(1 + rows.windows(2).take_while(|pair| age(&pair[0]) < age(&pair[1])).count());
     // It could not be made to wait for the new ones.
     if let Some(row) = tickets[rows.len()..].iter().find_map(|ticket| twin(&open, ticket)) {
         return Err(Error::usage(format!(

@@ -109,7 +109,7 @@ impl<'a> Workspace<'a> {
         Self::at(project, purpose, stop)?.made_anew(branch)
     }
 
-    /// As `scratch`, at `base`, beside an issue's own. They share a log, and nothing that the author could write.
+    /// As `scratch`, at `base`, beside an issue's own. They share a log and the mark on their processes, and nothing that the author could write.
     pub fn for_reviewers(
         project: &'a Project,
         (id, base): (&str, &str),
@@ -117,7 +117,7 @@ impl<'a> Workspace<'a> {
         stop: &Stop,
     ) -> Result<Self> {
         let work = Work { base: base.into(), head: base.into(), snapshot: None };
-        let purpose = Purpose { id: &format!("{id}/review"), runner: "", work };
+        let purpose = Purpose { id: &reviewers_id(id), runner: "", work };
         Self::with_variables(project, (id, purpose), stop, |_| Ok(variables))?
             .made_anew("afk/review")
     }
@@ -155,7 +155,7 @@ impl<'a> Workspace<'a> {
             folder: path.clone(),
             environment,
             runner: purpose.runner.to_owned().into(),
-            label: label(project, purpose.id),
+            label: label(project, issue),
             time_limit: project.seconds("dev.afk.validation.timeout_s"),
             confinement: confinement(project, vec![path.clone(), temporary.0.clone()], None)?,
             log: Log::open(&project.log_file(issue), secrets.into_mask())?,
@@ -284,6 +284,11 @@ fn folder(project: &Project, id: &str) -> PathBuf {
 
 fn folder_outside_pool(project: &Project, id: &str) -> PathBuf {
     project.workspaces().join(key(id))
+}
+
+/// What the workspace of an issue's reviewers goes by.
+fn reviewers_id(id: &str) -> String {
+    format!("{id}/review")
 }
 
 fn label(project: &Project, id: &str) -> String {

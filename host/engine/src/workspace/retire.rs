@@ -15,7 +15,12 @@ pub(crate) fn retire(case: &mut Case<'_>) -> Result<()> {
     let Some(work) = case.record.work.clone() else {
         return Ok(());
     };
-    let is_landed = case.record.landed.is_some();
+    let (is_landed, reviewers) = (case.record.landed.is_some(), super::reviewers_id(case.id()));
+    // A worker that dies during a review leaves this.
+    if super::folder_outside_pool(case.project, &reviewers).exists() {
+        let purpose = Purpose { id: &reviewers, runner: "", work: work.clone() };
+        Workspace::at(case.project, purpose, &Stop::default())?.discard()?;
+    }
     let mut workspace =
         Workspace::at(case.project, Purpose { id: case.id(), runner: "", work }, &Stop::default())?;
     if workspace.exists()

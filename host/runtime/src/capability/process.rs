@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use pulldown_cmark::{Event, Parser};
+
 use crate::contract::errors::Error;
 use crate::contract::process::{Command, Host, Output};
 use crate::instance::State;
@@ -30,17 +32,9 @@ pub fn variable_matches(pattern: &str, name: &str) -> bool {
 impl State {
     fn may_run(&self, line: &String) -> bool {
         let allowed = &self.package.permissions.process;
-        // A span may be wrapped, so its spaces may be any.
-        let on_one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let is_span_of = |text: &String| {
-            let text = on_one_line(text);
-            text.match_indices(&on_one_line(line)).any(|(at, found)| {
-                text[..at].trim_end_matches(['$', ' ']).ends_with('`')
-                    && text[at + found.len()..].trim_start().starts_with('`')
-            })
-        };
+        let is_it = |event| matches!(event, Event::Code(span) if span.trim().trim_start_matches("$ ") == line);
         allowed.commands.iter().any(|path| self.configured_lines(path).contains(line))
-            || (allowed.issue && !line.contains('\n') && self.approved_text.iter().any(is_span_of))
+            || (allowed.issue && self.approved_text.iter().any(|text| Parser::new(text).any(is_it)))
     }
 }
 

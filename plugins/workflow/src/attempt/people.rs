@@ -156,6 +156,9 @@ impl Attempt<'_> {
         });
         let mut course = None;
         for (order, heard) in orders.into_iter().filter(|_| usual.last() != Some(&Action::Close)) {
+            if matches!(order, Order::Address { is_bot: false }) {
+                actions.push(Action::Revoke);
+            }
             let is_halted = is_stuck || matches!(course, Some(Course::Halt(_)));
             if is_halted && !matches!(order, Order::Said(..)) {
                 continue;
@@ -232,7 +235,6 @@ impl Attempt<'_> {
                 if !is_bot {
                     self.state.forgive();
                     self.state.reviewers.push(author.clone());
-                    actions.push(Action::Revoke);
                 }
                 self.go_to(Stage::Round(Purpose::Address));
                 return Ok(Some(Course::Resume));
