@@ -149,31 +149,18 @@ impl Case<'_> {
     pub fn start_afresh(&mut self) -> Result<()> {
         crate::workspace::retire(self)?;
         Forge::take_back(self.project, &mut self.record)?;
-        let Record {
-            phase,
-            token,
-            claimed_at,
-            author,
-            branch,
-            published,
-            landed,
-            reopenings,
-            heard,
-            ..
-        } = std::mem::take(&mut self.record);
+        let old = std::mem::take(&mut self.record);
         // An issue has one pull request, until that is merged.
-        let (branch, published) =
-            (branch.filter(|_| landed.is_none()), published.filter(|_| landed.is_none()));
-        let branch = branch.filter(|_| published.is_some());
+        let published = old.published.filter(|_| old.landed.is_none());
         self.record = Record {
-            phase,
-            token,
-            claimed_at,
-            author,
-            branch,
+            phase: old.phase,
+            token: old.token,
+            claimed_at: old.claimed_at,
+            author: old.author,
+            branch: old.branch.filter(|_| published.is_some()),
             published,
-            reopenings,
-            heard,
+            reopenings: old.reopenings,
+            heard: old.heard,
             ..Record::default()
         };
         self.renew_caps()?;
