@@ -46,7 +46,7 @@ fn artifacts_are_captured_linked_found_and_exported() {
     let found = brain(&world, &["search", "money?"]);
     assert_eq!(
         json!([found[0]["title"], found[1]["via"]]),
-        json!(["Billing period", format!("{meeting} supports {decision}")])
+        json!(["Billing period", { "from": meeting, "relation": "supports", "to": decision }])
     );
     assert_eq!(brain(&world, &["search", "money", "--kind", "idea"])[0]["id"], "plan");
     assert_eq!(brain(&world, &["get", "billing-period"])["tags"], json!(["money", "plans"]));
@@ -54,6 +54,14 @@ fn artifacts_are_captured_linked_found_and_exported() {
     assert_eq!(
         json!([status["artifacts"], status["links"], status["kinds"]["idea"]]),
         json!([3, 3, 1])
+    );
+    assert_eq!(
+        json!([
+            status["problems"][0]["file"],
+            status["problems"][1]["kind"],
+            status["problems"][1]["id"]
+        ]),
+        json!([".red/brain/artifacts/torn.md", "loose-link", "plan"])
     );
     assert_has(&status["problems"].to_string(), "torn.md: its front matter has no closing");
     assert_has(&status["problems"].to_string(), "`plan related_to gone` leads to no artifact");
@@ -88,9 +96,9 @@ fn think_cites_its_sources_and_says_how_sure_it_is_and_what_it_lacks() {
     let partly = think("How is the Postgres ledger sharded?");
     assert_eq!(
         json!([partly["confidence"], partly["missing"]]),
-        json!(["medium", ["nothing that is cited speaks of: sharded"]])
+        json!(["medium", [{ "kind": "words", "about": ["sharded"], "message": "nothing that is cited speaks of: sharded" }]])
     );
-    assert_eq!(think("What is the mascot?")["missing"], json!(["no decision or fact settles it"]));
+    assert_eq!(think("What is the mascot?")["missing"][0]["kind"], "unsettled");
     let nothing = think("What is the parental leave policy in March?");
     assert_eq!(
         json!([nothing["answer"], nothing["confidence"], nothing["citations"]]),
@@ -102,7 +110,7 @@ fn think_cites_its_sources_and_says_how_sure_it_is_and_what_it_lacks() {
     let torn = think("Why did we choose Postgres for the ledger?");
     assert_eq!(
         json!([torn["confidence"], torn["missing"]]),
-        json!(["low", ["B1 and B2 contradict each other"]])
+        json!(["low", [{ "kind": "contradiction", "about": ["B1", "B2"], "message": "B1 and B2 contradict each other" }]])
     );
     assert_has(
         torn["answer"].as_str().unwrap(),

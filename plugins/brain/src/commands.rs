@@ -1,7 +1,7 @@
 //! Keeps artifacts and links, and shows them.
 
 use serde_json::{Value, json};
-use towpath_notes::{Document, Index, LINK, Link, mint_id, one_line};
+use towpath_notes::{Document, Index, LINK, Link, Problem, mint_id, one_line};
 use towpath_sdk::tools::Reply;
 use towpath_sdk::{Error, Result, clock, repo};
 
@@ -97,11 +97,8 @@ pub fn backlinks(index: &Index, typed: &str) -> Result<Reply> {
 }
 
 pub fn status(index: &Index) -> Result<Reply> {
-    let flaws = index.flaws()?.into_iter().map(|(path, flaw)| format!("{path}: {flaw}"));
-    let loose = index
-        .loose_edges()?
-        .into_iter()
-        .map(|edge| format!("the link `{edge}` leads to no artifact"));
+    let flaws = index.flaws()?.into_iter().map(|(path, flaw)| Problem::unreadable(&path, &flaw));
+    let loose = index.loose_edges()?.into_iter().map(|edge| Problem::loose_link(&edge, "artifact"));
     let links = index
         .value("SELECT count(*) FROM (SELECT DISTINCT source, relation, target FROM links)", &[])?;
     Ok(json!({

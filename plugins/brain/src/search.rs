@@ -1,7 +1,7 @@
 //! Orders artifacts by their words, and by those of the artifacts that they are linked to.
 
 use serde_json::{Value, json};
-use towpath_notes::{Document, Hit, Index, one_line};
+use towpath_notes::{Document, Edge, Hit, Index, one_line};
 use towpath_sdk::Result;
 use towpath_sdk::tools::Reply;
 
@@ -15,7 +15,7 @@ const WIDE: usize = 500;
 
 pub fn search(index: &Index, words: &str, kind: Option<&str>, limit: usize) -> Result<Reply> {
     let hits = index.search(&index.query_of(words)?, if kind.is_some() { WIDE } else { limit })?;
-    let mut found: Vec<(String, f64, Option<String>)> =
+    let mut found: Vec<(String, f64, Option<Edge>)> =
         hits.iter().map(|hit| (hit.id.clone(), hit.score, None)).collect();
     for Hit { id, score, .. } in hits.iter().take(SEEDS) {
         for edge in index.edges(id)? {
@@ -26,7 +26,7 @@ pub fn search(index: &Index, words: &str, kind: Option<&str>, limit: usize) -> R
                 None => found.push((
                     edge.other_end(id).into(),
                     LINKED * weight * score,
-                    Some(edge.to_string()),
+                    Some(edge.clone()),
                 )),
             }
         }

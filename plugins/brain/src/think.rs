@@ -27,6 +27,15 @@ struct Source {
     link: Option<String>,
 }
 
+/// What keeps an answer from being whole.
+#[derive(serde::Serialize)]
+struct Gap {
+    kind: &'static str,
+    /// The citations that contradict each other, or the words that none has.
+    about: Vec<String>,
+    message: String,
+}
+
 pub fn think(index: &Index, question: &str) -> Result<Reply> {
     let (query, asking) = (index.query_of(question)?, terms::terms(ASKING));
     let is_topic = |at: &usize| {
@@ -54,10 +63,10 @@ pub fn think(index: &Index, question: &str) -> Result<Reply> {
     let contradictions = add_linked(index, &mut sources)?;
 
     let is_covered = |at: &usize| sources.iter().any(|source| source.matched.contains(at));
-    let unknown: Vec<&str> = topic
+    let unknown: Vec<String> = topic
         .iter()
         .filter(|at| !is_covered(at))
-        .map(|at| query.words[*at].written.as_str())
+        .map(|at| query.words[*at].written.clone())
         .collect();
     let confidence = match () {
         () if sources.is_empty() => "none",
@@ -66,20 +75,21 @@ pub fn think(index: &Index, question: &str) -> Result<Reply> {
         () => "low",
     };
     let mut missing = contradictions;
-    missing.extend(
-        (!unknown.is_empty())
-            .then(|| format!("nothing that is cited speaks of: {}", unknown.join(", "))),
-    );
+    if !unknown.is_empty() {
+        let message = format!("nothing that is cited speaks of: {}", unknown.join(", "));
+        missing.push(Gap { kind: "words", about: unknown, message });
+    }
     if !sources.is_empty()
         && sources.iter().all(|source| TENTATIVE.contains(&source.artifact.kind.as_str()))
     {
-        missing.push("no decision or fact settles it".into());
+        let message = "no decision or fact settles it".into();
+        missing.push(Gap { kind: "unsettled", about: Vec::new(), message });
     }
     Ok(reply(&query, &sources, confidence, &missing))
 }
 
-/// Adds what supports or contradicts a source, and returns each contradiction in words.
-fn add_linked(index: &Index, sources: &mut Vec<Source>) -> Result<Vec<String>> {
+/// Adds what supports or contradicts a source, and returns each contradiction.
+fn add_linked(index: &Index, sources: &mut Vec<Source>) -> Result<Vec<Gap>> {
     let mut contradictions = Vec::new();
     for at in 0..sources.len() {
         let id = sources[at].artifact.id.clone();
@@ -102,16 +112,17 @@ fn add_linked(index: &Index, sources: &mut Vec<Source>) -> Result<Vec<String>> {
                     });
                     sources.len() - 1
                 });
-            contradictions.extend(
-                (is_against && other > at)
-                    .then(|| format!("B{} and B{} contradict each other", at + 1, other + 1)),
-            );
+            if is_against && other > at {
+                let about = Vec::from([at, other].map(|at| format!("B{}", at + 1)));
+                let message = format!("{} contradict each other", about.join(" and "));
+                contradictions.push(Gap { kind: "contradiction", about, message });
+            }
         }
     }
     Ok(contradictions)
 }
 
-fn reply(query: &Query, sources: &[Source], confidence: &str, missing: &[String]) -> Reply {
+fn reply(query: &Query, sources: &[Source], confidence: &str, missing: &[Gap]) -> Reply {
     let (mut answer, mut citations, mut listed) = (Vec::new(), Vec::new(), String::new());
     for (Source { artifact, link, .. }, number) in sources.iter().zip(1..) {
         let (quote, Document { id, kind, .. }) = (passage(query, artifact), artifact);
@@ -122,7 +133,7 @@ fn reply(query: &Query, sources: &[Source], confidence: &str, missing: &[String]
     }
     let answer =
         if answer.is_empty() { "The brain has nothing on this.".into() } else { answer.join("\n") };
-    let gaps: String = missing.iter().map(|gap| format!("\nMissing: {gap}")).collect();
+    let gaps: String = missing.iter().map(|gap| format!("\nMissing: {}", gap.message)).collect();
     let text = format!("{answer}\n\nConfidence: {confidence}{gaps}\n{listed}");
     Reply::readable(
         json!({ "answer": answer, "confidence": confidence, "citations": citations, "missing": missing }),

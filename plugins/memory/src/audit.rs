@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use towpath_notes::{Document, Index, SUPERSEDES, objection, one_line};
+use towpath_notes::{Document, Index, Problem, SUPERSEDES, objection, one_line};
 use towpath_sdk::tools::Reply;
 use towpath_sdk::{Result, files, settings};
 
@@ -115,70 +115,70 @@ pub fn conflicts(index: &Index) -> Result<Reply> {
 pub fn doctor(index: &Index) -> Result<Reply> {
     // A failure here has the index built again.
     index.run("INSERT INTO search (search) VALUES ('integrity-check')")?;
-    let mut errors: Vec<String> =
-        index.flaws()?.iter().map(|(path, flaw)| format!("{path}: {flaw}")).collect();
-    errors.extend(secrets(index)?);
-    let twice = "SELECT group_concat(folder || '/' || name, ' and ') FROM files WHERE id IS NOT NULL GROUP BY id HAVING count(DISTINCT gist) > 1";
-    errors.extend(
-        index
-            .query(twice, &[])?
-            .iter()
-            .map(|row| format!("{} have one id; rename one", row[0].as_text())),
-    );
-
-    let loose =
-        index.loose_edges()?.into_iter().filter(|edge| edge.relation != RESEMBLES).take(MAX_LISTED);
-    let mut warnings: Vec<String> =
-        loose.map(|edge| format!("the link `{edge}` leads to no note")).collect();
-    let stale = stale(index)?;
-    warnings.extend(
-        stale
-            .iter()
-            .take(MAX_LISTED)
-            .map(|id| format!("{id} is stale; confirm, supersede or forget it")),
-    );
-    warnings.extend(
-        stale
-            .len()
-            .checked_sub(MAX_LISTED + 1)
-            .map(|more| format!("{} more notes are stale", more + 1)),
-    );
-    let uncited = "SELECT DISTINCT files.id FROM files, json_each(document, '$.files') AS cited
-        WHERE files.id NOT IN (SELECT about FROM files WHERE about IS NOT NULL) AND cited.value ->> 'blob' IS NULL LIMIT ?";
-    for row in index.query(uncited, &[(MAX_LISTED as i64).into()])? {
-        warnings.push(format!(
-            "{} cites no blob, so it cannot go stale until you confirm it",
-            row[0].as_text()
-        ));
-    }
-    let folders = files::folders(NOTES.path).unwrap_or_default();
-    warnings.extend(
-        folders
-            .iter()
-            .map(|name| format!("{}/{name} is a folder, so its notes are not read", NOTES.path)),
-    );
-    if matches!(settings::get::<String>("memory.mode")?.as_str(), "graph" | "hybrid") {
-        warnings.push("RedSkills' graph is not read; run its `memory export --interop`, then `towpath memory import .red/memory/export`".into());
-    }
-
-    let notes = index.count()?;
+    let (errors, warnings, notes) = (errors(index)?, warnings(index)?, index.count()?);
     let lines = errors
         .iter()
-        .map(|own| format!("error: {own}\n"))
-        .chain(warnings.iter().map(|own| format!("warning: {own}\n")));
+        .map(|own| format!("error: {}\n", own.message))
+        .chain(warnings.iter().map(|own| format!("warning: {}\n", own.message)));
     let text = format!("{}Notes: {notes}. The index is current.", lines.collect::<String>());
     let json = json!({ "notes": notes, "errors": errors, "warnings": warnings });
     Ok(Reply { is_failure: !errors.is_empty(), ..Reply::readable(json, text) })
 }
 
-fn secrets(index: &Index) -> Result<Vec<String>> {
+fn errors(index: &Index) -> Result<Vec<Problem>> {
+    let mut errors: Vec<Problem> =
+        index.flaws()?.iter().map(|(path, flaw)| Problem::unreadable(path, flaw)).collect();
+    errors.extend(secrets(index)?);
+    let twice = "SELECT id, group_concat(folder || '/' || name, ' and ') FROM files WHERE id IS NOT NULL GROUP BY id HAVING count(DISTINCT gist) > 1";
+    for row in index.query(twice, &[])? {
+        let message = format!("{} have one id; rename one", row[1].as_text());
+        errors.push(Problem::of_document("same-id", row[0].as_text(), message));
+    }
+    Ok(errors)
+}
+
+fn warnings(index: &Index) -> Result<Vec<Problem>> {
+    let loose =
+        index.loose_edges()?.into_iter().filter(|edge| edge.relation != RESEMBLES).take(MAX_LISTED);
+    let mut warnings: Vec<Problem> = loose.map(|edge| Problem::loose_link(&edge, "note")).collect();
+    let stale = stale(index)?;
+    for id in stale.iter().take(MAX_LISTED) {
+        let message = format!("{id} is stale; confirm, supersede or forget it");
+        warnings.push(Problem::of_document("stale", id, message));
+    }
+    if stale.len() > MAX_LISTED {
+        let more = stale.len() - MAX_LISTED;
+        warnings.push(Problem::new("stale", format!("{more} more notes are stale")));
+    }
+    let uncited = "SELECT DISTINCT files.id FROM files, json_each(document, '$.files') AS cited
+        WHERE files.id NOT IN (SELECT about FROM files WHERE about IS NOT NULL) AND cited.value ->> 'blob' IS NULL LIMIT ?";
+    for row in index.query(uncited, &[(MAX_LISTED as i64).into()])? {
+        let id = row[0].as_text();
+        let message = format!("{id} cites no blob, so it cannot go stale until you confirm it");
+        warnings.push(Problem::of_document("no-blob", id, message));
+    }
+    for name in files::folders(NOTES.path).unwrap_or_default() {
+        let path = format!("{}/{name}", NOTES.path);
+        let message = format!("{path} is a folder, so its notes are not read");
+        warnings.push(Problem { file: Some(path), ..Problem::new("unread", message) });
+    }
+    if matches!(settings::get::<String>("memory.mode")?.as_str(), "graph" | "hybrid") {
+        let message = "RedSkills' graph is not read; run its `memory export --interop`, then `towpath memory import .red/memory/export`";
+        warnings.push(Problem::new("unread", message.into()));
+    }
+    Ok(warnings)
+}
+
+fn secrets(index: &Index) -> Result<Vec<Problem>> {
     let patterns: Vec<String> = SUSPECT.split(' ').map(|part| format!("%{part}%")).collect();
     let statement = "SELECT folder || '/' || name, document FROM files
         WHERE EXISTS (SELECT 1 FROM json_each(?) WHERE document LIKE value) ORDER BY 1";
     let mut found = Vec::new();
     for row in index.query(statement, &[json!(patterns).to_string().into()])? {
-        let why = objection(&index.read(&row[1])?.wording());
-        found.extend(why.map(|why| format!("{}: {why}, so no prompt gets it", row[0].as_text())));
+        if let Some(why) = objection(&index.read(&row[1])?.wording()) {
+            let why = format!("{why}, so no prompt gets it");
+            found.push(Problem::in_file("unsafe", row[0].as_text(), &why));
+        }
     }
     Ok(found)
 }

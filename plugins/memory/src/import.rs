@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use towpath_notes::{Citation, Document, Index, Link, RELATED, SUPERSEDES, slug};
+use towpath_notes::{Citation, Document, Index, Link, Problem, RELATED, SUPERSEDES, slug};
 use towpath_sdk::tools::Reply;
 use towpath_sdk::{Error, ErrorKind, Result, files};
 
@@ -24,7 +24,7 @@ struct Export {
     notes: Vec<Document>,
     evidence: Vec<Document>,
     #[serde(skip)]
-    skipped: Vec<String>,
+    skipped: Vec<Problem>,
 }
 
 #[derive(Deserialize)]
@@ -69,17 +69,21 @@ pub fn import(index: &Index, path: &str) -> Result<Reply> {
                 is_new.then(|| index.take_breath()).transpose()?;
             }
             Err(error) if error.kind == ErrorKind::Invalid => {
-                skipped.push(format!("{:.80}: {}", document.id, error.message))
+                let message = format!("{:.80}: {}", document.id, error.message);
+                skipped.push(Problem::of_document("refused", &document.id, message))
             }
             Err(error) => return Err(error),
         }
     }
-    let lines: String = skipped.iter().map(|line| format!("\nSkipped {line}")).collect();
-    let text = format!("Its notes that are now in {}: {imported}.{lines}", NOTES.path);
-    Ok(Reply {
-        is_failure: !skipped.is_empty(),
-        ..Reply::readable(json!({ "imported": imported, "skipped": skipped }), text)
-    })
+    let text = format!("Its notes that are now in {}: {imported}.", NOTES.path);
+    Ok(with_skipped(json!({ "imported": imported }), text, &skipped))
+}
+
+/// A reply that fails if anything was skipped, and says what.
+pub fn with_skipped(mut json: Value, mut text: String, skipped: &[Problem]) -> Reply {
+    json["skipped"] = json!(skipped);
+    text.extend(skipped.iter().map(|own| format!("\nSkipped {}", own.message)));
+    Reply { is_failure: !skipped.is_empty(), ..Reply::readable(json, text) }
 }
 
 fn read(index: &Index, path: &str) -> Result<Export> {
@@ -130,19 +134,21 @@ fn markdown(paths: impl IntoIterator<Item = String>) -> Result<Export> {
             .and_then(|bytes| Document::parse(&path, &bytes))
         {
             Ok(document) => export.notes.push(Document { about: String::new(), ..document }),
-            Err(why) => export.skipped.push(format!("{path}: {why}")),
+            Err(why) => export.skipped.push(Problem::unreadable(&path, &why)),
         }
     }
     Ok(export)
 }
 
-fn lines<T: serde::de::DeserializeOwned>(path: &str, skipped: &mut Vec<String>) -> Result<Vec<T>> {
+fn lines<T: serde::de::DeserializeOwned>(path: &str, skipped: &mut Vec<Problem>) -> Result<Vec<T>> {
     let text = text_of(path)?;
     let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
     let parsed = lines.filter_map(|(line, number)| {
-        serde_json::from_str(line)
-            .map_err(|error| skipped.push(format!("{path}:{number}: {error}")))
-            .ok()
+        let problem = |error| Problem {
+            file: Some(path.into()),
+            ..Problem::new("unreadable", format!("{path}:{number}: {error}"))
+        };
+        serde_json::from_str(line).map_err(|error| skipped.push(problem(error))).ok()
     });
     Ok(parsed.collect())
 }

@@ -2,10 +2,11 @@
 
 use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::json;
-use towpath_notes::{Document, Index, Link, SUPERSEDES};
+use towpath_notes::{Document, Index, Link, Problem, SUPERSEDES};
 use towpath_sdk::tools::Reply;
 use towpath_sdk::{Error, ErrorKind, Result, files};
 
+use crate::import::{is_folder, with_skipped};
 use crate::keep::{self, Kept};
 use crate::note::{Files, successors};
 
@@ -21,7 +22,7 @@ pub fn ingest(index: &Index, path: &str, by_hand: &Document) -> Result<Reply> {
         let whole = match read.and_then(|bytes| Document::parse("", &bytes)) {
             Ok(whole) => whole,
             Err(why) => {
-                skipped.push(format!("{path}: {why}"));
+                skipped.push(Problem::unreadable(path, &why));
                 continue;
             }
         };
@@ -62,19 +63,18 @@ pub fn ingest(index: &Index, path: &str, by_hand: &Document) -> Result<Reply> {
                 }
                 Ok(Kept::Known(note)) => notes.push(note.document.id),
                 Err(error) if error.kind == ErrorKind::Invalid => {
-                    skipped.push(format!("{path}, {title}: {}", error.message))
+                    let message = format!("{path}, {title}: {}", error.message);
+                    skipped.push(Problem {
+                        file: Some(path.clone()),
+                        ..Problem::new("refused", message)
+                    })
                 }
                 Err(error) => return Err(error),
             }
         }
     }
-    let lines: String = skipped.iter().map(|line| format!("\nSkipped {line}")).collect();
-    let text =
-        format!("Files read: {}. Notes that now hold them: {}.{lines}", paths.len(), notes.len());
-    Ok(Reply {
-        is_failure: !skipped.is_empty(),
-        ..Reply::readable(json!({ "ids": notes, "skipped": skipped }), text)
-    })
+    let text = format!("Files read: {}. Notes that now hold them: {}.", paths.len(), notes.len());
+    Ok(with_skipped(json!({ "ids": notes }), text, &skipped))
 }
 
 fn outside(path: &str) -> String {
@@ -91,7 +91,7 @@ fn markdown_in(path: &str) -> Result<Vec<String>> {
         [".md", ".markdown", ".mdx", ".txt"].iter().any(|end| name.to_lowercase().ends_with(end))
     };
     let (mut found, mut folders) = (Vec::new(), Vec::new());
-    if crate::import::is_folder(path)? {
+    if is_folder(path)? {
         folders.push(path.to_owned())
     } else {
         found.push(path.to_owned())

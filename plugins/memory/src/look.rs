@@ -61,11 +61,11 @@ pub fn show(index: &Index, typed: &str) -> Result<Reply> {
         text.extend((!value.is_empty()).then(|| format!("\n{name}: {value}")));
     }
     text.extend(edges.iter().map(|edge| format!("\nlink: {edge}")));
-    text.extend(
-        events
-            .iter()
-            .map(|own| format!("\n{:.10} {} {} {}", own.at, own.event, own.by, own.detail)),
-    );
+    text.extend(events.iter().map(|own| {
+        let by = own.issue.as_ref().map(|id| format!("issue {id}")).or(own.author.clone());
+        let (at, by) = (own.at.as_deref().unwrap_or_default(), by.unwrap_or_default());
+        format!("\n{at:.10} {} {by} {}", own.event, own.detail)
+    }));
     let mut json = note.row();
     for (name, value) in
         [("author", author), ("commit", commit), ("source", source), ("path", &path)]
@@ -80,26 +80,24 @@ pub fn show(index: &Index, typed: &str) -> Result<Reply> {
 
 #[derive(serde::Serialize)]
 struct Event {
-    at: String,
+    at: Option<String>,
     event: String,
     id: String,
-    by: String,
+    author: Option<String>,
+    issue: Option<String>,
     detail: String,
 }
 
 impl Event {
     /// What a note's or a record's file tells of.
     fn of(document: &Document) -> Vec<Self> {
-        let by = if document.issue.is_empty() {
-            document.author.clone()
-        } else {
-            format!("issue {}", document.issue)
-        };
+        let known = |text: &String| Some(text.clone()).filter(|own| !own.is_empty());
         let event = |event: &str, id: &str, detail: &str| Self {
-            at: document.created.clone(),
+            at: known(&document.created),
             event: event.into(),
             id: id.into(),
-            by: by.clone(),
+            author: known(&document.author),
+            issue: known(&document.issue),
             detail: one_line(detail, 100),
         };
         let (own, kind) = match document.about.as_str() {

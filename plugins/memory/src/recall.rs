@@ -1,6 +1,6 @@
 //! Orders notes for a query: by their words, and then by what is known of them.
 
-use towpath_notes::{Hit, Index, SUPERSEDES};
+use towpath_notes::{Edge, Hit, Index, SUPERSEDES};
 use towpath_sdk::Result;
 
 use crate::keep::RESEMBLES;
@@ -18,8 +18,8 @@ const CONFIRMED: f64 = 0.2;
 pub struct Recalled {
     pub note: Note,
     pub score: f64,
-    /// How it was reached, if not by its own words.
-    pub via: Option<String>,
+    /// The link by which it was reached, if not by its own words.
+    pub via: Option<Edge>,
 }
 
 /// `hits` are the best first. No note that is returned is superseded.
@@ -49,13 +49,18 @@ pub fn rank(index: &Index, hits: &[Hit], files: Files<'_>, limit: usize) -> Resu
 }
 
 /// A note, or those that it gives way to.
-fn current(index: &Index, id: &str) -> Result<Vec<(Note, Option<String>)>> {
+fn current(index: &Index, id: &str) -> Result<Vec<(Note, Option<Edge>)>> {
     let Some(note) = Note::get(index, id)? else { return Ok(Vec::new()) };
     if note.successors.is_empty() {
         return Ok(vec![(note, None)]);
     }
     let successors = note.successors.iter().filter_map(|next| Note::get(index, next).transpose());
-    successors.map(|next| Ok((next?, Some(format!("supersedes {id}"))))).collect()
+    let with_link = |next: Note| {
+        let via =
+            Edge { from: next.document.id.clone(), relation: SUPERSEDES.into(), to: id.into() };
+        (next, Some(via))
+    };
+    successors.map(|next| next.map(with_link)).collect()
 }
 
 /// A linked note gains part of the seed's score, and never passes the seed by that.
@@ -79,11 +84,8 @@ fn follow_links(
                 Some(known) => known.score = raised(known.score),
                 None => {
                     let own = hits.iter().find(|hit| hit.id == id).map_or(0.0, |hit| hit.score);
-                    found.push(Recalled {
-                        note,
-                        score: raised(own),
-                        via: Some(format!("linked to {seed}")),
-                    });
+                    let via = edges.iter().find(|edge| edge.other_end(seed) == id).cloned();
+                    found.push(Recalled { note, score: raised(own), via });
                 }
             }
         }

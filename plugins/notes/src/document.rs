@@ -58,21 +58,28 @@ pub struct Document {
     pub id: String,
     /// One lower-case word.
     pub kind: String,
-    /// May be empty, as may each text below.
+    /// May be empty, as may each text below. JSON leaves out those that are.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub title: String,
     /// Markdown.
     pub text: String,
     /// For a record: the id of what it is about, from which its links then lead.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub about: String,
     /// A date, or a time in the form of RFC 3339.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub created: String,
     /// A person's name, or a runner's.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub author: String,
     /// The issue that it came from.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub issue: String,
     /// The commit that it was written at.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub commit: String,
     /// How it came to be stored.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub source: String,
     /// Words to find it by.
     pub tags: Vec<String>,

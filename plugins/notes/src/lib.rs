@@ -3,6 +3,7 @@
 mod catch_up;
 mod document;
 mod index;
+mod problem;
 mod screen;
 mod search;
 pub mod terms;
@@ -11,6 +12,7 @@ mod write;
 pub use catch_up::{Care, Folder};
 pub use document::{Citation, Document, LINK, Link, RELATED, SUPERSEDES};
 pub use index::{Edge, Index};
+pub use problem::Problem;
 pub use screen::objection;
 pub use search::{Hit, Query};
 pub use write::{mint_id, slug};

@@ -138,7 +138,10 @@ fn links_are_followed_by_recall_and_by_neighbors() {
     world.write_note("cause", "---\nlinks: remedy\n---\nThe proxy buffers bodies.");
     world.write_note("remedy", "Turn request_buffering off.");
     let found = world.memory(&["recall", "upload hangs"]);
-    assert_eq!(json!([found[1]["id"], found[1]["via"]]), json!(["cause", "linked to symptom"]));
+    assert_eq!(
+        json!([found[1]["id"], found[1]["via"]]),
+        json!(["cause", { "from": "symptom", "relation": "related_to", "to": "cause" }])
+    );
     let count =
         |depth| world.memory(&["neighbors", "symptom", "--depth", depth]).as_array().unwrap().len();
     assert_eq!(["1", "2"].map(count), [1, 2]);
