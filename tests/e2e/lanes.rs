@@ -19,6 +19,8 @@ fn setup_writes_a_caller_and_every_workflow_passes_actionlint() {
         setup("acme/towpath@1.0").says("add the secrets TOWPATH_TOKEN and CODEX_API_KEY");
         let (caller, remote) = (forge.read(CALLER), "acme/towpath/.github/workflows/lane.yml@1.0");
         assert_has(&caller, remote);
+        setup("acme/towpath@2.0").says(&format!("{CALLER} is there already, and is yours"));
+        assert_eq!(forge.read(CALLER), caller);
 
         // What is called by a local path has its inputs and secrets checked.
         forge.write(CALLER, &caller.replace(remote, "./.github/workflows/lane.yml"));

@@ -47,12 +47,9 @@ pub fn cmd_setup(ui: &Ui, args: &SetupArgs) -> Result<ExitCode> {
         true => SetupPlan::uninstall(project, &args.hosts, &user)?,
         false => SetupPlan::make(project, &args.hosts, &settings(args)?, &user)?,
     };
-    if args.actions.is_some()
-        && !plan.files.iter().any(|file| file.contains("/workflows/"))
-        && !plan.findings.iter().any(Finding::is_error)
-    {
+    for file in plan.left_alone.iter().filter(|_| args.actions.is_some()) {
         tracing::warn!(
-            "the workflow is there already, and is yours: change the release that it names, or delete it and run this again"
+            "{file} is there already, and is yours: edit it, or delete it and run this again"
         );
     }
     let changes = changes(&plan);
@@ -143,9 +140,7 @@ fn changes(plan: &SetupPlan) -> String {
     let mut names: Vec<String> = plan
         .files
         .iter()
-        .map(|file| {
-            file.find("/skills/").map_or(file.clone(), |at| format!("{}/skills/", &file[..at]))
-        })
+        .map(|file| plan.skills_folder_of(file).map_or(file.clone(), |folder| format!("{folder}/")))
         .collect();
     names.dedup();
     names.extend((!plan.labels.is_empty()).then(|| "the labels".into()));

@@ -2,6 +2,8 @@
 
 mod survey;
 
+use std::path::Path;
+
 use serde::Serialize;
 use towpath_config::FILE;
 use towpath_registry::{LOCK_FILE, Point, Release, is_within_checkout};
@@ -39,6 +41,9 @@ pub struct SetupPlan {
     pub diff: String,
     /// The gates on the untouched trunk, if they were run.
     pub proof: Option<GateRun>,
+    /// The files that a plugin would have made, and that the user has with other contents.
+    #[serde(skip)]
+    pub left_alone: Vec<String>,
     #[serde(skip)]
     config: String,
     #[serde(skip)]
@@ -109,7 +114,7 @@ impl SetupPlan {
     }
 
     fn empty(project: &Project) -> Result<Self> {
-        let (findings, files, labels, hosts, diff, proof) = Default::default();
+        let (findings, files, labels, hosts, diff, proof, left_alone) = Default::default();
         let (config, edits) =
             (project.source.config.clone(), Edits::new(&project.repository().root));
         Ok(Self {
@@ -119,6 +124,7 @@ impl SetupPlan {
             hosts,
             diff,
             proof,
+            left_alone,
             config,
             edits,
             wiring: Wiring::read(project)?,
@@ -138,8 +144,24 @@ impl SetupPlan {
         )?);
         self.hosts = self.wiring.hosts().iter().cloned().collect();
         self.files.extend(self.edits.names());
-        self.diff += &self.edits.diff(|name| !is_bulk(name));
+        // A host that is being removed no longer names its folder.
+        let holding = self.files.iter().filter_map(|file| {
+            Some(file.strip_suffix("/SKILL.md")?.rsplit_once('/')?.0.to_owned())
+        });
+        self.wiring.skills.extend(holding);
+        let shown = self.edits.diff(|name| !self.is_bulk(name));
+        self.diff += &shown;
         Ok(self)
+    }
+
+    /// The folder of skills that a file is in.
+    pub fn skills_folder_of(&self, file: &str) -> Option<&String> {
+        self.wiring.skills.iter().find(|folder| Path::new(file).starts_with(folder))
+    }
+
+    /// Whether a file is one of many that a person would not read before agreeing.
+    fn is_bulk(&self, file: &str) -> bool {
+        self.skills_folder_of(file).is_some() || file == crate::wiring::RECEIPT
     }
 
     pub fn changes_config(&self) -> bool {
@@ -148,7 +170,7 @@ impl SetupPlan {
 
     /// With the skills too.
     pub fn whole_diff(&self) -> String {
-        self.diff.clone() + &self.edits.diff(is_bulk)
+        self.diff.clone() + &self.edits.diff(|name| self.is_bulk(name))
     }
 
     fn planned(&self, project: &Project) -> Result<Project> {
@@ -194,6 +216,9 @@ impl SetupPlan {
             match &before {
                 _ if is_block => self.edits.block(&file.path, &file.contents)?,
                 None => self.edits.write(&file.path, Some(file.contents.into_bytes()))?,
+                Some(own) if *own != file.contents.as_bytes() => {
+                    self.left_alone.push(file.path.clone())
+                }
                 Some(_) => {}
             }
             Ok(self.edits.read(&file.path)? != before)
@@ -275,11 +300,6 @@ impl SetupPlan {
         }
         Ok(())
     }
-}
-
-/// Whether a file is one of many that a person would not read before agreeing.
-fn is_bulk(name: &str) -> bool {
-    name.contains("/skills/") || name == crate::wiring::RECEIPT
 }
 
 pub(super) fn missing_labels(project: &Project, create: bool) -> Result<Vec<String>> {
