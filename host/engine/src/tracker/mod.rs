@@ -1,14 +1,16 @@
-//! Calls to the configured tracker, and the stand-in that serves a demand from the ledger.
+//! Calls to the configured tracker.
+
+mod copy;
 
 use std::cell::Cell;
 
 use towpath_registry::Point;
-use towpath_runtime::contract::issues::{
-    Amendment, BlockerChange, Comment, Issue, IssueState, Memo, Summary,
-};
+use towpath_runtime::contract::issues::{Amendment, Issue, IssueState, Memo, Summary};
 use towpath_runtime::contract::tracker::{Draft, Lease, Problem};
 use towpath_runtime::{PluginError, Tracker as Plugin};
 
+pub(crate) use self::copy::untracked;
+use self::copy::{amend_copy, local_lease};
 use crate::ledger::{Ledger, Phase};
 use crate::lock::FileLock;
 use crate::memo::Carried;
@@ -73,34 +75,6 @@ impl<'a> Tracker<'a> {
     ) -> Result<T> {
         let _turn = self.write_lock(id)?;
         self.call(call)
-    }
-
-    /// Applies `change` to the ledger's copy, if the issue is a demand.
-    fn on_demand<T>(&self, id: &str, change: impl FnOnce(&mut Issue) -> T) -> Result<Option<T>> {
-        if !self.ledger.is_untracked(id)? {
-            return Ok(None);
-        }
-        let mut issue = self
-            .ledger
-            .copy(id)?
-            .ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no demand `{id}`")))?;
-        let before = issue.clone();
-        let outcome = change(&mut issue);
-        if issue != before {
-            self.ledger.save_copy(&issue)?;
-        }
-        Ok(Some(outcome))
-    }
-
-    /// Keeps a local issue's copy as the issue is, so that `doctor` could restore it.
-    fn on_copy(&self, id: &str, change: impl FnOnce(&mut Issue)) -> Result<()> {
-        let Some(mut issue) =
-            (!self.project.is_shared()?).then(|| self.ledger.copy(id)).transpose()?.flatten()
-        else {
-            return Ok(());
-        };
-        change(&mut issue);
-        self.ledger.save_copy(&issue)
     }
 
     /// The tracker's issues, and those that it cannot read. Demands are not among them.
@@ -244,45 +218,6 @@ impl<'a> Tracker<'a> {
             },
             Ok,
         )
-    }
-}
-
-/// An open issue that no tracker holds.
-pub(crate) fn untracked(id: &str, title: String, body: String) -> Issue {
-    let summary = Summary {
-        id: id.to_owned(),
-        title,
-        state: IssueState::Open,
-        labels: Vec::new(),
-        dependencies: Vec::new(),
-        blocker: None,
-        presumed_ready: true,
-        withheld: None,
-        pending: None,
-        activity: None,
-    };
-    Issue { summary, body, comments: Vec::new() }
-}
-
-fn local_lease(is_held: bool) -> Option<Lease> {
-    is_held.then_some(Lease { memo: None, fence: None, is_closed: false, reopenings: 0 })
-}
-
-fn amend_copy(issue: &mut Issue, amendment: &Amendment) {
-    let Amendment { add_labels, remove_labels, comment, blocker } = amendment.clone();
-    issue
-        .summary
-        .labels
-        .retain(|label| !remove_labels.contains(label) && !add_labels.contains(label));
-    issue.summary.labels.extend(add_labels);
-    let comment = comment
-        .map(|body| Comment { id: String::new(), at: 0, author: None, body })
-        .filter(|comment| issue.comments.last() != Some(comment));
-    issue.comments.extend(comment);
-    match blocker {
-        BlockerChange::Keep => {}
-        BlockerChange::Set(blocker) => issue.summary.blocker = Some(blocker),
-        BlockerChange::Clear => issue.summary.blocker = None,
     }
 }
 
