@@ -194,6 +194,14 @@ fn seats_are_bound_by_the_caps_and_a_usage_limit_costs_no_attempt() {
         ("1 2 tests tests", "README.md code-2")
     );
     assert_eq!(world.sh("wc -l < ~/checks"), "2");
+
+    assert_eq!(world.issue("1")["labels"][1], "blocked:budget");
+    world.towpath(&["requeue", "1"]).exits(0);
+    world.run().exits(0);
+    assert_eq!(
+        (world.starts_of("1"), world.landed_files().as_str()),
+        (1, "README.md code-1 code-2")
+    );
 }
 
 #[test]

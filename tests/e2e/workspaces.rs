@@ -178,3 +178,30 @@ fn a_setup_that_needs_a_newer_trunk_holds_up_only_the_old_issue() {
     world.run().exits(0);
     assert_eq!(world.landed_files(), "README.md file-1 file-2 setup.sh");
 }
+
+#[test]
+fn what_fails_on_a_full_disk_stops_the_run_and_costs_no_attempt() {
+    let world = World::new();
+    world.set("afk.min_free_mb", json!(1));
+    world.agent(r#"[ "$round" != 1 ] || cat /dev/zero > "$TMPDIR/../filler"; put code x; finish"#);
+    world.check(r#"[ ! -e "$HOME/greedy" ] || cat /dev/zero > "$TMPDIR/../filler""#);
+    world.set("afk.writable", json!(["~", world.top.join("small")]));
+    world.add("Add a file");
+    let script = r#"export TMPDIR=$PWD/../small; mkdir "$TMPDIR"; mount -t tmpfs -o size=4m tmpfs "$TMPDIR"
+        stops() {
+            status=0; "$0" run 2> ../said || status=$?
+            test "$status $(xargs < ~/starts)" = "2 $1"
+            grep 'has only 0 MiB free' ../said
+        }
+        stops 1; stops 1
+        rm "$TMPDIR/filler"; touch ~/greedy
+        stops '1 1'
+        rm "$TMPDIR/filler" ~/greedy
+        "$0" run; "$0" daemon stop"#;
+    let mut command = world.command("unshare");
+    command.args(["--user", "--map-root-user", "--mount", "sh", "-exc", script]);
+    command.arg(env!("CARGO_BIN_EXE_towpath"));
+    crate::support::process::Running::start(command).wait().exits(0);
+    assert_eq!((world.starts().as_str(), world.landed_files().as_str()), ("1 1", "README.md code"));
+    assert_lacks(&world.note("prompt-1-2"), "No space left");
+}

@@ -51,6 +51,10 @@ struct Stop {
 }
 
 impl Stop {
+    fn over_budget(how: String) -> Self {
+        Self::new("budget", how, "split the issue or raise that cap")
+    }
+
     fn new(cause: &'static str, summary: String, remedy: &'static str) -> Self {
         Self { cause, summary, remedy, detail: String::new() }
     }
@@ -186,9 +190,7 @@ impl Attempt<'_> {
                 let summary = format!("the issue has used all {rounds} of its agent rounds");
                 (1, Stop::new("budget", summary, "split the issue or raise `afk.max_iterations`"))
             }
-            Ending::OverBudget(how) => {
-                (1, Stop::new("budget", how, "split the issue or raise that cap"))
-            }
+            Ending::OverBudget(how) => (1, Stop::over_budget(how)),
         };
         self.retry_or_park(cap, stop)
     }

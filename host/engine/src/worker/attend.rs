@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use towpath_runtime::contract::rounds::Outcome;
+use towpath_runtime::contract::rounds::{Outcome, Route};
 use towpath_runtime::contract::runner::{Channel, Event, Exit, Limit, Refusal, Usage};
 use towpath_runtime::contract::workflow::Ending;
 use towpath_supervisor::{self as supervisor, Flow, Launch, Line, Lines};
@@ -34,7 +34,7 @@ pub(super) struct Attendance<'a, 'p> {
     pub speaker: String,
     agent: &'a mut Agent<'p>,
     /// The round's number in the ledger.
-    number: i64,
+    pub number: i64,
     warnings: BTreeSet<String>,
     session: Option<String>,
     did_anything: bool,
@@ -42,14 +42,17 @@ pub(super) struct Attendance<'a, 'p> {
 }
 
 impl<'a, 'p> Attendance<'a, 'p> {
-    pub fn new(
+    /// Puts the round in the ledger, and keeps its prompt.
+    pub fn begin(
         (ledger, id): (&'a Ledger, &'a str),
         log: &'a Log,
         agent: &'a mut Agent<'p>,
-        number: i64,
-    ) -> Self {
+        (run, route): (i64, &Route),
+    ) -> Result<Self> {
+        let number = ledger.start_round(id, run, route)?;
+        fs_err::write(agent.project.prompt_file(id, number), log.mask.apply(agent.prompt()))?;
         let (speaker, warnings, session, did_anything, has_given_up) = Default::default();
-        Self {
+        Ok(Self {
             ledger,
             id,
             log,
@@ -60,10 +63,18 @@ impl<'a, 'p> Attendance<'a, 'p> {
             session,
             did_anything,
             has_given_up,
-        }
+        })
     }
 
-    pub fn attend(mut self, launch: &Launch) -> Result<Heard> {
+    /// Runs the agent. The ledger has how the round ended, even if that is an error.
+    pub fn attend(self, launch: &Launch) -> Result<Heard> {
+        let (ledger, number) = (self.ledger, self.number);
+        let heard = self.hear(launch);
+        let words = heard.as_ref().map_or_else(|error| error.message.clone(), Heard::in_words);
+        ledger.end_round(number, &words).and(heard)
+    }
+
+    fn hear(mut self, launch: &Launch) -> Result<Heard> {
         let project = self.agent.project;
         let mut streams = [Channel::Stdout, Channel::Stderr]
             .map(|channel| (channel, Lines::new(project.get("dev.limits.agent_line_bytes"))));

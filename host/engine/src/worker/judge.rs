@@ -9,6 +9,7 @@ use super::{Candidate, Worker};
 use crate::forge::Forge;
 use crate::gates::{Gates, Panel};
 use crate::ledger::Pass;
+use crate::spend::Cap;
 use crate::verdicts::{blocks, in_words, own_failure, passes};
 use crate::workspace::{SetupFailure, Workspace};
 use crate::{Error, Project, Result};
@@ -25,9 +26,16 @@ pub(crate) fn judge_commit(
     mut each: impl FnMut(&str) -> Result<()>,
 ) -> Result<Vec<Judgement>> {
     let gates = Gates::configured(project)?;
-    let judged = workspace.visit(&subject.head, |workspace| match workspace.prepare()? {
-        None => gates.judge(&workspace.shell, subject, panel, &mut each).map(Ok),
-        Some(failure) => Ok(Err(failure)),
+    let judged = workspace.visit(&subject.head, |workspace| {
+        let judged = match workspace.prepare()? {
+            None => Ok(gates.judge(&workspace.shell, subject, panel, &mut each)?),
+            Some(failure) => Err(failure),
+        };
+        // Before the visit ends, which removes what the gates wrote.
+        if judged.as_ref().map_or(true, |judgements| blocks(judgements)) {
+            workspace.check_room()?;
+        }
+        Ok(judged)
     })?;
     judged.or_else(|failure| {
         if subject.head == subject.base {
@@ -114,7 +122,13 @@ impl Worker<'_> {
             judgements.iter().any(|judgement| matches!(judgement.verdict, Verdict::Hold(_)));
         self.case.record.held = is_held.then(|| head.clone());
         self.case.record.passed = passes(&judgements).then(|| pass(&judgements));
-        Ok(Some(GateReport { commit: head, base, judgements }))
+        let over_budget = match judgements.last() {
+            Some(Judgement { is_review: true, verdict: Verdict::CannotRun(_), .. }) => {
+                self.issue_caps()?.iter().find(|cap| cap.is_reached()).map(Cap::to_string)
+            }
+            _ => None,
+        };
+        Ok(Some(GateReport { commit: head, base, judgements, over_budget }))
     }
 
     /// Asks every gate but the reviews.
@@ -138,7 +152,7 @@ impl Worker<'_> {
         let judgements =
             self.judge(base.clone(), base.clone(), panel, "on the untouched base, ")?;
         self.tell(Step::BaseGated(judgements.clone()))?;
-        Ok(GateReport { judgements, commit: base.clone(), base })
+        Ok(GateReport { judgements, commit: base.clone(), base, over_budget: None })
     }
 
     pub(super) fn gate_candidate(

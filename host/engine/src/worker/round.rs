@@ -84,6 +84,7 @@ impl Worker<'_> {
             return Ok(Some(Ending::OutOfTime(time_limit.as_secs())));
         }
         self.route(assignment)?;
+        self.workspace.check_room()?;
         // If the change itself broke set-up, the agent is the one to mend it.
         self.prepare_for_agent()?;
         // Set-up can be slow, and other workers go on spending meanwhile.
@@ -97,7 +98,7 @@ impl Worker<'_> {
         ended
     }
 
-    fn issue_caps(&self) -> Result<[Cap; 2]> {
+    pub(super) fn issue_caps(&self) -> Result<[Cap; 2]> {
         spend::issue_caps(self.case.project, &self.case.ledger, self.case.id(), &self.case.record)
     }
 
@@ -171,30 +172,29 @@ impl Worker<'_> {
         for file in &agent.invocation.files {
             self.workspace.lend(file)?;
         }
-        let number = self.case.ledger.start_round(self.case.id(), self.terms.run, route)?;
-        fs_err::write(
-            project.prompt_file(self.case.id(), number),
-            shell.log.mask.apply(agent.prompt()),
-        )?;
+        let issue = (&self.case.ledger, self.case.id().as_str());
+        let attendance = Attendance::begin(issue, &shell.log, &mut agent, (self.terms.run, route))?;
+        let number = attendance.number;
 
         let (started, head) = (Instant::now(), self.workspace.work.head.clone());
         let post =
             Post { project, workspace: &self.workspace.path, workers_temporary: Some(&temporary) };
         let heard = serve_during(&listener, (Some(&self.case), post), &shell.log, || {
-            Attendance::new((&self.case.ledger, self.case.id()), &shell.log, &mut agent, number)
-                .attend(&launch)
+            attendance.attend(&launch)
         });
         self.case.record.worked_ms +=
             u64::try_from(started.elapsed().as_millis()).unwrap_or_default();
         let words = heard.as_ref().map_or_else(|error| error.message.clone(), Heard::in_words);
         shell.log.heading(&words);
-        self.case.ledger.end_round(number, &words)?;
         // However the round ended, what it made is saved.
         self.workspace.after_agent()?;
         self.save_work()?;
         self.case.ledger.record_commits(number, &head, &self.workspace.work.head)?;
         self.case.save()?;
         let Heard { ending, session, did_anything } = heard?;
+        if !matches!(ending, Ok(Ending::Finished(Outcome::Done(_))) | Err(_)) {
+            self.workspace.check_room()?;
+        }
         let ending = match ending {
             Ok(Ending::Finished(Outcome::Crashed(_)))
                 if agent.request.resume.is_some() && !did_anything =>

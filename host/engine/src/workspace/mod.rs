@@ -18,6 +18,7 @@ mod links;
 mod pool;
 mod prepare;
 mod retire;
+mod room;
 mod save;
 mod shell;
 mod state;
@@ -76,6 +77,14 @@ pub(crate) struct Purpose<'a> {
     pub work: Work,
 }
 
+/// When a workspace takes a slot number.
+#[derive(PartialEq)]
+enum Slot {
+    Always,
+    /// Only for one that is due.
+    ForTeardown,
+}
+
 impl<'a> Workspace<'a> {
     /// Takes up an issue's workspace, making it if need be, and mends what a crash left in it.
     /// The caller must hold a lock on the issue, and call [`Self::close`].
@@ -90,7 +99,7 @@ impl<'a> Workspace<'a> {
     ) -> Result<Self> {
         pool::lease(project, purpose.id, stop)?;
         let mut workspace =
-            Self::with_variables(project, (purpose.id, purpose), (stop, true), before)?;
+            Self::with_variables(project, (purpose.id, purpose), (stop, Slot::Always), before)?;
         if workspace.exists() {
             workspace.recover()?;
         } else {
@@ -108,8 +117,10 @@ impl<'a> Workspace<'a> {
         branch: &str,
         stop: &Stop,
     ) -> Result<Self> {
-        Self::with_variables(project, (purpose.id, purpose), (stop, true), |_| Ok(Vec::new()))?
-            .made_anew(branch)
+        Self::with_variables(project, (purpose.id, purpose), (stop, Slot::Always), |_| {
+            Ok(Vec::new())
+        })?
+        .made_anew(branch)
     }
 
     /// As `scratch`, at `base`, beside an issue's own. They share a log and the mark on their processes, and nothing that the author could write.
@@ -121,7 +132,7 @@ impl<'a> Workspace<'a> {
     ) -> Result<Self> {
         let work = Work { base: base.into(), head: base.into(), snapshot: None };
         let purpose = Purpose { id: &reviewers_id(id), runner: "", work };
-        Self::with_variables(project, (id, purpose), (stop, true), |_| Ok(variables))?
+        Self::with_variables(project, (id, purpose), (stop, Slot::Always), |_| Ok(variables))?
             .made_anew("afk/review")
     }
 
@@ -134,21 +145,23 @@ impl<'a> Workspace<'a> {
         Ok(self)
     }
 
-    /// Only to be saved or removed. It takes a slot number only for a teardown that is due.
+    /// Only to be saved or removed.
     fn at(project: &'a Project, purpose: Purpose<'_>, stop: &Stop) -> Result<Self> {
-        Self::with_variables(project, (purpose.id, purpose), (stop, false), |_| Ok(Vec::new()))
+        Self::with_variables(project, (purpose.id, purpose), (stop, Slot::ForTeardown), |_| {
+            Ok(Vec::new())
+        })
     }
 
     fn with_variables(
         project: &'a Project,
         (issue, purpose): (&str, Purpose<'_>),
-        (stop, needs_slot): (&Stop, bool),
+        (stop, slot): (&Stop, Slot),
         variables: impl FnOnce(u32) -> Result<Vec<(String, String)>>,
     ) -> Result<Self> {
         let folder = folder(project, purpose.id);
         let path = checkout(project, purpose.id);
         let state = State::read(&folder)?;
-        let slot = if needs_slot || state.set_up_in.is_some() {
+        let slot = if slot == Slot::Always || state.set_up_in.is_some() {
             take_slot(project, state.set_up_in)?
         } else {
             (0, None)

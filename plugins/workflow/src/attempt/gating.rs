@@ -14,6 +14,9 @@ use crate::state::Stage;
 impl Attempt<'_> {
     pub(super) fn gated(&mut self, report: GateReport) -> Vec<Action> {
         self.state.commit.clone_from(&report.commit);
+        if let Some(how) = report.over_budget {
+            return self.park(Stop::over_budget(how));
+        }
         let mut holds = Vec::new();
         for judgement in &report.judgements {
             match &judgement.verdict {

@@ -69,6 +69,11 @@ impl Landing<'_, '_> {
         }
         judgements.iter().try_for_each(|judgement| self.case.note(in_words(judgement)))?;
         let base = self.case.record.work.as_ref().map_or(&self.tip, |work| &work.base).clone();
-        Ok(Event::FailedChecks(GateReport { commit: self.head.clone(), base, judgements }))
+        Ok(Event::FailedChecks(GateReport {
+            commit: self.head.clone(),
+            base,
+            judgements,
+            over_budget: None,
+        }))
     }
 }

@@ -224,18 +224,10 @@ impl<'a> Consultation<'a> {
         );
         ledger.note(self.id, &heading)?;
         log.heading(&heading);
-        let number = ledger.start_round(self.id, self.terms.run, &seat.route)?;
-        fs_err::write(
-            self.project.prompt_file(self.id, number),
-            log.mask.apply(seat.agent.prompt()),
-        )?;
-        let mut attendance = Attendance::new((&ledger, self.id), log, &mut seat.agent, number);
+        let round = (self.terms.run, &seat.route);
+        let mut attendance = Attendance::begin((&ledger, self.id), log, &mut seat.agent, round)?;
         attendance.speaker = format!("{}: ", seat.name);
         let heard = attendance.attend(&seat.launch);
-        ledger.end_round(
-            number,
-            &heard.as_ref().map_or_else(|error| error.message.clone(), Heard::in_words),
-        )?;
         if heard.as_ref().is_ok_and(|heard| heard.ending.is_ok()) {
             ledger.forgive(&seat.route.runner)?;
         }
