@@ -178,7 +178,7 @@ case $command in
         provide 'oras version' oras 'git lfs version' git-lfs 'go version' go-nocgo 'make --version' make \
             'python3 -m pytest --version' pytest 'command -v ssh-keygen' openssh \
             'unshare --version && script --version' util-linux 'gitea --version' gitea=1.25 'gh --version' gh \
-            'tmux -V' tmux 'actionlint --version' actionlint 'shellcheck --version' shellcheck 'jq --version' jq 'curl --version' curl \
+            'tmux -V' tmux 'actionlint --version' actionlint 'shellcheck --version' shellcheck 'jq --version' jq 'curl --version' curl 'xz --version' xz \
             'docker --version' docker-cli 'kubectl version --client' kubernetes-client
         provide_from_apt 'chromium --version && podman --version && runc --version' chromium fonts-dejavu-core podman runc
         # Many tests wait for a server, so one more runs than there are cores.
@@ -188,7 +188,8 @@ case $command in
     soak)
         provide_wasm_target
         provide 'unshare --version' util-linux 'gitea --version' gitea=1.25 'python3 --version' python
-        FUZZ_CASES=${FUZZ_CASES:-200000} cargo test --locked --workspace --lib -- fuzzed
+        FUZZ_CASES=${FUZZ_CASES:-200000} cargo test --locked --profile fuzz --workspace --lib \
+            --exclude towpath --exclude towpath-engine --exclude towpath-runtime -- fuzzed
         cargo test --locked --profile bench --bench soak -- --nocapture "$@"
         ;;
     lint)

@@ -57,6 +57,7 @@ pub fn compile(
         build.env_remove(name);
     }
     build.current_dir(root).env("CARGO_BUILD_BUILD_DIR", target_dir);
+    build.env("CARGO_ENCODED_RUSTFLAGS", hiding_paths().join("\x1f"));
     build.args(["--quiet", "--profile", "plugin", "--target-dir"]).arg(target_dir);
     build.args(packages.iter().flat_map(|package| ["--package", package]));
     if !build.status()?.success() {
@@ -65,6 +66,18 @@ pub fn compile(
     let built = target_dir.join(TARGET).join("plugin");
     let read = |package: &&str| Ok(std::fs::read(built.join(package.replace('-', "_") + ".wasm"))?);
     packages.iter().map(read).collect()
+}
+
+/// Flags that keep the builder's home out of the places that panics name, as the components are handed on.
+fn hiding_paths() -> Vec<String> {
+    let home = std::env::var_os("CARGO_HOME").map(PathBuf::from);
+    let home = home.or_else(|| Some(std::env::home_dir()?.join(".cargo")));
+    let registries = home.and_then(|home| home.join("registry/src").read_dir().ok());
+    let mut flags: Vec<String> = (registries.into_iter().flatten().flatten())
+        .map(|folder| format!("--remap-path-prefix={}=crates", folder.path().display()))
+        .collect();
+    flags.sort();
+    flags
 }
 
 /// The one command that provides the target. `x` prefers micromamba, as some who have rustup cannot reach its server.

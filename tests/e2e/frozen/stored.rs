@@ -26,30 +26,43 @@ fn freeze() {
     world.await_note("began");
     run.signal(Signal::INT);
     run.wait().exits(130);
-    // A pin of the embedded bundles would need their megabytes in the store.
     world.sh(&format!(
         r#"towpath steer 3 "Use tabs."; towpath daemon stop; cd ..
-        sed -i -E '/^(dev|memory|brain)\./d' project/.red/towpath.lock
-        digest=$(sed -n 's/^no-todo.digest = "sha256:\(.*\)"/\1/p' project/.red/towpath.lock)
-        tar -czf '{}' --owner 0 --group 0 --exclude '*.sample' project origin.git towpath/daemon-v1/events.toonl \
-            $(find towpath/store-v1 towpath/grants-v1 -name "*$digest*")"#,
-        frozen("stored.tar.gz").display()
+        tar -cJf '{}' --owner 0 --group 0 --exclude '*.sample' project origin.git \
+            towpath/daemon-v1/events.toonl towpath/store-v1 towpath/grants-v1"#,
+        frozen("stored.tar.xz").display()
     ));
 }
 
-pub fn world() -> World {
+/// Its lock pins the release's own bundles.
+fn pinned() -> World {
     static FROZEN: Once = Once::new();
     FROZEN.call_once(|| is_freezing().then(freeze).unwrap_or_default());
     let world = World::empty();
-    world.sh(&format!("tar -xzf '{}' -C .. --no-same-owner", frozen("stored.tar.gz").display()));
+    world.sh(&format!("tar -xJf '{}' -C .. --no-same-owner", frozen("stored.tar.xz").display()));
     world.set("afk.runners.command.argv", json!(["sh", world.home.join("agent.sh")]));
     world.agent(r#"echo "$id" > "more-$id"; git add -A; git commit -qm More; finish"#);
     world
 }
 
+/// With this build's bundles in their place.
+pub fn upgraded() -> World {
+    let world = pinned();
+    world.towpath(&["plugin", "update", "dev", "memory", "brain", "--yes"]).exits(0);
+    world
+}
+
 #[test]
-fn it_opens_whole_and_its_work_is_finished() {
-    let world = world();
+fn it_opens_whole_and_the_plugins_of_its_release_finish_its_work() {
+    finish(&pinned());
+}
+
+#[test]
+fn it_opens_whole_and_the_plugins_of_this_build_finish_its_work() {
+    finish(&upgraded());
+}
+
+fn finish(world: &World) {
     world.assert_issue("1", "closed", "");
     world.assert_issue("2", "parked", "Which colour?");
     world.assert_issue("4", "waiting", "2");

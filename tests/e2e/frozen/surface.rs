@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{frozen, is_freezing, stored};
+use crate::guard::hook::{HOSTS, payload};
 use crate::manual::read;
 use crate::support::World;
 
 /// Each is run with `--json`, in this order, on what is stored.
-const ANSWERS: [&str; 33] = [
+const ANSWERS: [&str; 34] = [
     "issue list --all",
     "issue show 2",
     "status",
@@ -27,6 +28,7 @@ const ANSWERS: [&str; 33] = [
     "guard explain ls",
     "memory recall handlers",
     "memory stats",
+    "memory timeline",
     "memory export",
     "brain search postgres",
     "brain think postgres",
@@ -79,6 +81,25 @@ fn tools(world: &World, facts: &mut BTreeSet<String>) {
     }
 }
 
+/// A release's scripts and hook entries stay in users' repositories, and go on sending these.
+fn hooks(facts: &mut BTreeSet<String>) {
+    let world = World::with_rules("command_guard:\n  global: [sudo]\n");
+    for host in HOSTS {
+        for payload in ["ls", "sudo ls"].map(|command| payload(host, command)) {
+            let ran = world.feed(".", &["hook", host], &payload);
+            let (code, gives_reason) = (ran.code.unwrap(), !ran.stderr.is_empty());
+            facts.insert(format!("hook {host} {payload}: exit {code}, reason {gives_reason}"));
+        }
+    }
+}
+
+/// The words that may follow `towpath`. Any other is free for a plugin's name.
+fn first_words<'a>(facts: &BTreeSet<&'a str>) -> BTreeSet<&'a str> {
+    let words =
+        facts.iter().filter_map(|fact| fact.strip_prefix("command towpath ")?.split_once(' '));
+    words.map(|(first, _)| first).collect()
+}
+
 /// A `null`, or a list that is empty, says nothing of what it would hold.
 fn fields(path: String, value: &Value, facts: &mut BTreeSet<String>) {
     match value {
@@ -95,10 +116,11 @@ fn fields(path: String, value: &Value, facts: &mut BTreeSet<String>) {
 
 #[test]
 fn nothing_that_was_released_has_gone_and_nothing_more_is_required() {
-    let (world, mut facts) = (stored::world(), BTreeSet::new());
+    let (world, mut facts) = (stored::upgraded(), BTreeSet::new());
     commands(&mut facts);
     settings(&mut facts);
     tools(&world, &mut facts);
+    hooks(&mut facts);
     for command in ANSWERS {
         let words: Vec<&str> = command.split(' ').chain(["--json"]).collect();
         fields(format!("json {command}: "), &world.towpath(&words).json(), &mut facts);
@@ -121,4 +143,9 @@ fn nothing_that_was_released_has_gone_and_nothing_more_is_required() {
     let broken: Vec<_> =
         gone.chain(facts.difference(&released).filter(is_of_an_old_tool)).collect();
     assert!(broken.is_empty(), "{broken:#?}");
+    assert_eq!(
+        first_words(&facts),
+        first_words(&released),
+        "a new one would hide a plugin's tools"
+    );
 }

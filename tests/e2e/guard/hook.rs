@@ -3,9 +3,9 @@
 use crate::support::process::Ran;
 use crate::support::{World, assert_has, json};
 
-const HOSTS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "pi"];
+pub const HOSTS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "pi"];
 
-fn payload(host: &str, command: &str) -> String {
+pub fn payload(host: &str, command: &str) -> String {
     match host {
         "opencode" => {
             json!({ "input": { "tool": "bash" }, "output": { "args": { "command": command } } })

@@ -1,7 +1,7 @@
 //! The command guard, through `guard explain` and `hook`.
 
 mod generated;
-mod hook;
+pub mod hook;
 mod rules;
 
 use serde_json::Value;
@@ -19,7 +19,7 @@ command_guard:
 
 impl World {
     /// With this at the root of its config.
-    fn with_rules(rules: &str) -> Self {
+    pub fn with_rules(rules: &str) -> Self {
         let world = Self::without_origin();
         world.commit(&[("src/lib.rs", ""), ("src/main.rs", "")]);
         world.sh(&format!(
