@@ -1,6 +1,6 @@
 //! What real projects need in a fresh checkout.
 
-use crate::support::process::is_alive;
+use crate::support::process::{Ran, Running, is_alive};
 use crate::support::{World, assert_has, assert_lacks, json};
 
 #[test]
@@ -179,29 +179,52 @@ fn a_setup_that_needs_a_newer_trunk_holds_up_only_the_old_issue() {
     assert_eq!(world.landed_files(), "README.md file-1 file-2 setup.sh");
 }
 
+/// Runs a script in which `$0` is towpath, and temporary files have 4 MiB.
+fn with_small_disk(world: &World, script: &str) -> Ran {
+    world.set("afk.min_free_mb", json!(1));
+    let script = format!(
+        r#"export TMPDIR=$PWD/../small; mkdir "$TMPDIR"; mount -t tmpfs -o size=4m tmpfs "$TMPDIR"
+        trap '"$0" daemon stop' EXIT; {script}"#
+    );
+    let mut command = world.command("unshare");
+    command.args(["--user", "--map-root-user", "--mount", "sh", "-exc", &script]);
+    command.arg(env!("CARGO_BIN_EXE_towpath"));
+    Running::start(command).wait()
+}
+
+#[test]
+fn a_change_that_fills_the_disk_itself_is_parked_and_the_rest_land() {
+    let world = World::new();
+    world.check(r#"[ ! -e file-1 ] || cat /dev/zero > "$TMPDIR/filler""#);
+    world.add("Greedy");
+    world.add("Modest");
+    with_small_disk(&world, r#""$0" run"#).exits(1);
+    world.assert_issue("1", "parked", "its own files filled the disk");
+    assert_eq!(
+        (world.starts().as_str(), world.landed_files().as_str()),
+        ("1 2", "README.md file-2")
+    );
+}
+
 #[test]
 fn what_fails_on_a_full_disk_stops_the_run_and_costs_no_attempt() {
     let world = World::new();
-    world.set("afk.min_free_mb", json!(1));
     world.agent(r#"[ "$round" != 1 ] || cat /dev/zero > "$TMPDIR/../filler"; put code x; finish"#);
     world.check(r#"[ ! -e "$HOME/greedy" ] || cat /dev/zero > "$TMPDIR/../filler""#);
     world.set("afk.writable", json!(["~", world.top.join("small")]));
     world.add("Add a file");
-    let script = r#"export TMPDIR=$PWD/../small; mkdir "$TMPDIR"; mount -t tmpfs -o size=4m tmpfs "$TMPDIR"
-        stops() {
+    let script = r#"stops() {
             status=0; "$0" run 2> ../said || status=$?
             test "$status $(xargs < ~/starts)" = "2 $1"
             grep 'has only 0 MiB free' ../said
+            "$0" doctor | grep 'has only 0 MiB free'
         }
         stops 1; stops 1
         rm "$TMPDIR/filler"; touch ~/greedy
         stops '1 1'
         rm "$TMPDIR/filler" ~/greedy
-        "$0" run; "$0" daemon stop"#;
-    let mut command = world.command("unshare");
-    command.args(["--user", "--map-root-user", "--mount", "sh", "-exc", script]);
-    command.arg(env!("CARGO_BIN_EXE_towpath"));
-    crate::support::process::Running::start(command).wait().exits(0);
+        "$0" run"#;
+    with_small_disk(&world, script).exits(0);
     assert_eq!((world.starts().as_str(), world.landed_files().as_str()), ("1 1", "README.md code"));
     assert_lacks(&world.note("prompt-1-2"), "No space left");
 }

@@ -119,7 +119,7 @@ pub fn strike(top: &Path, victim: Victim) -> bool {
         let is = |command| is_towpath(&link("exe")) && line.split('\0').nth(1) == Some(command);
         match victim {
             Victim::Coordinator => is("run"),
-            Victim::Workers => is("worker"),
+            Victim::Workers => is("_worker"),
             Victim::Daemon => is("daemon"),
             // Origin stands for another machine.
             Victim::Machine => !link("cwd").starts_with(top.join("origin.git")),

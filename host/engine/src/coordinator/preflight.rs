@@ -27,6 +27,7 @@ pub(crate) fn preflight(
         .with_hint("set TOWPATH_HOME to a folder outside it"));
     }
     confinement::check(project)?;
+    workspace::check_room(project)?;
     for pattern in workspace::unmatched_copies(project)? {
         tracing::warn!("`{pattern}` in `afk.copy` matches nothing");
     }

@@ -33,7 +33,7 @@ pub(crate) fn judge_commit(
         };
         // Before the visit ends, which removes what the gates wrote.
         if judged.as_ref().map_or(true, |judgements| blocks(judgements)) {
-            workspace.check_room()?;
+            workspace.rule_out_full_disk()?;
         }
         Ok(judged)
     })?;

@@ -33,8 +33,8 @@ use crate::project::Source;
 use crate::workspace::{Purpose, Workspace};
 use crate::{Error, Project, Result, Stop};
 
-/// The hidden subcommand that makes this program a worker.
-pub const WORKER_COMMAND: &str = "worker";
+/// The hidden subcommand that makes this program a worker. No plugin can have such a name.
+pub const WORKER_COMMAND: &str = "_worker";
 
 /// No workflow needs this many steps in one go; one that takes them is going in circles.
 pub(crate) const MAX_ACTIONS: usize = 200;
@@ -124,7 +124,8 @@ fn run(job: Job, embedded: Embedded, stop: Stop) -> Report {
         None => worker.act().inspect_err(|_| _ = worker.seal()).map(|()| Vec::new()),
     });
     let closed = worker.workspace.close();
-    report.and_then(|report| closed.map(|()| report))
+    let report = report.and_then(|report| closed.map(|()| report));
+    report.map_err(|error| worker.workspace.place_blame(error))
 }
 
 impl Worker<'_> {

@@ -24,7 +24,9 @@ impl Worker<'_> {
         let consultation =
             Consultation { project, terms, id: case.id(), record: &case.record, subject: &subject };
         let judgements = consultation.review(self.variables.clone(), &self.stop)?;
-        if !judgements.iter().any(|own| matches!(own.verdict, Verdict::CannotRun(_))) {
+        if judgements.iter().any(|own| matches!(own.verdict, Verdict::CannotRun(_))) {
+            self.workspace.rule_out_full_disk()?;
+        } else {
             self.case.record.reviewed =
                 Some(Reviewed { subject: name, judgements: judgements.clone() });
             self.case.save()?;

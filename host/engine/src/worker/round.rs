@@ -19,6 +19,7 @@ use crate::guard::Post;
 use crate::ledger::{Session, Steer};
 use crate::spend::{self, Cap};
 use crate::worker::clerk::serve_during;
+use crate::workspace::check_room;
 use crate::{Error, Result};
 
 const MAX_ACCOUNT_CHARS: usize = 8000;
@@ -84,7 +85,7 @@ impl Worker<'_> {
             return Ok(Some(Ending::OutOfTime(time_limit.as_secs())));
         }
         self.route(assignment)?;
-        self.workspace.check_room()?;
+        check_room(project)?;
         // If the change itself broke set-up, the agent is the one to mend it.
         self.prepare_for_agent()?;
         // Set-up can be slow, and other workers go on spending meanwhile.
@@ -193,7 +194,7 @@ impl Worker<'_> {
         self.case.save()?;
         let Heard { ending, session, did_anything } = heard?;
         if !matches!(ending, Ok(Ending::Finished(Outcome::Done(_))) | Err(_)) {
-            self.workspace.check_room()?;
+            self.workspace.rule_out_full_disk()?;
         }
         let ending = match ending {
             Ok(Ending::Finished(Outcome::Crashed(_)))

@@ -34,6 +34,7 @@ use self::copies::Copies;
 pub(crate) use self::environment::Environment;
 pub(crate) use self::prepare::SetupFailure;
 pub(crate) use self::retire::{retire, uncommitted};
+pub(crate) use self::room::check_room;
 pub(crate) use self::save::copy_index;
 pub(crate) use self::shell::Shell;
 use self::state::State;
@@ -64,6 +65,7 @@ pub(crate) struct Workspace<'a> {
     /// As last read, unless something has run since.
     status: Option<Status>,
     is_prepared: bool,
+    met_full_disk: bool,
     temporary: Temporary,
     /// The number is held, unless nothing of the user's will run.
     slot: (u32, Option<FileLock>),
@@ -195,6 +197,7 @@ impl<'a> Workspace<'a> {
             copies,
             status: None,
             is_prepared: false,
+            met_full_disk: false,
             temporary,
             slot,
         })

@@ -7,7 +7,7 @@ use crate::relay::pass_on;
 use crate::{Channel, Flow, Launch, Stop};
 
 /// The hidden subcommand that makes this program that.
-pub const CONTAINED_COMMAND: &str = "contained";
+pub const CONTAINED_COMMAND: &str = "_contained";
 
 /// Runs the command that standard input orders, until it ends or that input does.
 pub fn be_contained() -> io::Result<()> {

@@ -27,7 +27,7 @@ pub struct Checkup {
 
 #[derive(Serialize)]
 pub struct Diagnosis {
-    /// `config`, `agent`, `gates`, `forge`, `sandbox`, `daemon`, `hosts` or `queue`.
+    /// `config`, `agent`, `gates`, `disk`, `forge`, `sandbox`, `daemon`, `hosts` or `queue`.
     pub topic: &'static str,
     #[serde(flatten)]
     pub finding: Finding,
@@ -77,6 +77,7 @@ pub fn doctor(opened: &Result<Project>, home: &Home) -> Checkup {
         config(project, findings)?;
         findings.check("agent", |_| agent(project));
         findings.check("gates", |_| gates(project));
+        findings.check("disk", |_| crate::workspace::check_room(project));
         let is_reachable = findings.check("forge", |findings| forge(project, findings));
         findings.check("hosts", |findings| hosts::check(project, findings));
         if is_reachable {
