@@ -141,6 +141,7 @@ fn a_protected_path_waits_for_approval_of_that_very_commit() {
     world.run().exits(0);
     world.assert_issue("1", "waiting", ".github/workflows/ci.yml");
     world.assert_issue("2", "waiting", "towpath approve 2");
+    world.towpath(&["inbox", "answer", "1", "yes"]).exits(2).says("`towpath approve 1`");
     world
         .towpath(&["approve", "1", "--commit", "0000000"])
         .exits(2)

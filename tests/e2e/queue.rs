@@ -114,6 +114,7 @@ fn a_demand_is_gated_like_an_issue_and_leaves_the_queue_alone() {
     assert_eq!(world.sh("ls .red/tickets"), "1.md");
     world.sh("rm .red/tickets/1.md");
     world.towpath(&["requeue", id, "-m", "Rename it"]).exits(0);
+    assert_eq!(world.towpath(&["issue", "list", "--json"]).json()[0]["id"], id);
     world.run().exits(0);
     assert_eq!(world.landed_files(), "README.md good");
 }

@@ -57,9 +57,12 @@ pub fn any_json(value: &Value) -> String {
             None => items.iter().map(any_json).collect::<Vec<_>>().join("\n"),
         },
         Value::Object(fields) => {
-            let field = |(name, value): (&String, &Value)| {
-                let gap = if value.get(0).is_some() || value.is_object() { '\n' } else { ' ' };
-                format!("{name}:{gap}{}", any_json(value))
+            let field = |(name, value): (&String, &Value)| match any_json(value) {
+                text if value.is_object() => {
+                    format!("{name}:\n{text}").trim_end().replace('\n', "\n  ")
+                }
+                text if value.get(0).is_some() => format!("{name}:\n{text}"),
+                text => format!("{name}: {text}"),
             };
             fields.iter().map(field).collect::<Vec<_>>().join("\n")
         }

@@ -396,13 +396,14 @@ impl Attempt<'_> {
             };
             self.state.stage = Stage::Update(Box::new(then));
         }
-        let verb = if self.state.by_hand { "retake" } else { "requeue" };
-        let branch = if self.state.by_hand { " with your branch" } else { "" };
-        let next = format!(
-            "{}, then {}{branch}",
-            stop.remedy,
-            notes::command(verb, &self.issue.summary.id)
-        );
+        let next = match self.state.by_hand {
+            true => format!("{}, then give the same `land` or `retake` command again", stop.remedy),
+            false => format!(
+                "{}, then {}",
+                stop.remedy,
+                notes::command("requeue", &self.issue.summary.id)
+            ),
+        };
         let blocker =
             Blocker { kind: stop.cause.into(), summary: stop.summary, next, choices: Vec::new() };
         self.hand_over(blocker, &stop.detail, Release::Park)

@@ -134,7 +134,7 @@ pub fn problems(problems: &[String]) -> String {
 
 fn in_full(status: &DaemonStatus) -> String {
     let of = |used: Option<String>, most: String| {
-        used.map_or(format!("{most} at most"), |used| format!("{used} of {most}"))
+        used.map_or(format!("none, of {most}"), |used| format!("{used} of {most}"))
     };
     let state = match (status.pid, &status.version) {
         (Some(pid), Some(version)) => {

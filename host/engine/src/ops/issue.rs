@@ -84,7 +84,8 @@ pub fn add_issue(project: &Project, new: NewIssue) -> Result<IssueRow> {
 pub fn list_issues(project: &Project, include_closed: bool) -> Result<Vec<IssueRow>> {
     let ledger = Ledger::open(project)?;
     let tracker = Tracker::new(project, &ledger);
-    let plan = Plan::make(project, &tracker, everything(), &[], include_closed)?;
+    let demands = [ledger.queued_demands()?, ledger.waiting_demands()?].concat();
+    let plan = Plan::make(project, &tracker, everything(), &demands, include_closed)?;
     Ok(rows(project, plan.vetted(project, &tracker, everything())?))
 }
 

@@ -72,7 +72,13 @@ pub fn answer(project: &Project, id: &str, answer: &str) -> Result<IssueRow> {
             "`towpath inbox` lists those that do, and `towpath steer` adds to an answer",
         ));
     };
-    if answer.is_empty() || answer.len() > MAX_STEER_BYTES {
+    if case.record.phase == Phase::Waiting && case.record.held.is_some() && choices == 0 {
+        let id = case.id();
+        return Err(Error::usage(format!("issue {id} waits for approval, and not for an answer"))
+            .with_hint(format!(
+                "`towpath approve {id}`, or `towpath requeue {id} -m TEXT` for another round"
+            )));
+    } else if answer.is_empty() || answer.len() > MAX_STEER_BYTES {
         return Err(Error::usage(format!("an answer has from 1 to {MAX_STEER_BYTES} bytes")));
     } else if answer.parse().is_ok_and(|number: usize| !(1..=choices).contains(&number)) {
         let why = match choices {

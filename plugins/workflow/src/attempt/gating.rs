@@ -129,7 +129,7 @@ impl Attempt<'_> {
         let (gate, plural) = (&failed.gate, if rounds == 1 { "" } else { "s" });
         let summary =
             format!("gate `{gate}` still fails after {rounds} correction round{plural}: {what}");
-        let stop = Stop::new(cause, summary, "add guidance to the issue");
+        let stop = Stop::new(cause, summary, "write guidance, in the issue or for `-m`");
         self.park(stop.with(notes::findings(&failed)))
     }
 
