@@ -40,7 +40,7 @@ fn artifacts_are_captured_linked_found_and_exported() {
 
     let links = brain(&world, &["backlinks", &decision]);
     assert_eq!(
-        json!([links[0]["id"], links[0]["relation"], links[1]["id"]]),
+        json!([links[0]["id"], links[0]["link"]["relation"], links[1]["id"]]),
         json!([meeting, "supports", "plan"])
     );
     let found = brain(&world, &["search", "money?"]);

@@ -131,6 +131,7 @@ impl Objects {
             history.push(Commit {
                 id: id.to_string(),
                 subject: parsed.message().summary().to_string(),
+                is_merge: parsed.parents().nth(1).is_some(),
             });
             next = parsed
                 .parents()

@@ -87,13 +87,23 @@ pub fn link(index: &Index, given: &Arguments) -> Result<Reply> {
 }
 
 pub fn backlinks(index: &Index, typed: &str) -> Result<Reply> {
-    let mut rows = Vec::new();
+    let (mut rows, mut lines) = (Vec::new(), Vec::new());
     for edge in index.edges_where("target = ?", &[index.find(typed)?.id.into()])? {
-        rows.extend(index.get(&edge.from)?.map(|from| {
-            json!({ "id": from.id, "relation": edge.relation, "kind": from.kind, "title": title_of(&from) })
-        }));
+        let Some(from) = index.get(&edge.from)? else { continue };
+        let title = title_of(&from);
+        lines.push(format!("{} ({})\n  {title}\n  ({edge})", from.id, from.kind));
+        rows.push(json!({ "id": from.id, "kind": from.kind, "title": title, "link": edge }));
     }
-    Ok(Value::from(rows).into())
+    let text = if rows.is_empty() { "No artifact links to it.".into() } else { lines.join("\n\n") };
+    Ok(Reply::readable(Value::from(rows), text))
+}
+
+pub fn init(index: &Index) -> Result<Reply> {
+    let (folder, artifacts) = (ARTIFACTS.path, index.count()?);
+    let text = format!(
+        "The brain is on. Artifacts are in {folder}: {artifacts} so far. Commit .red/ to share them.\nNext: `towpath brain capture TEXT`. For its skills, run `towpath setup --host HOST` again."
+    );
+    Ok(Reply::readable(json!({ "folder": folder, "artifacts": artifacts }), text))
 }
 
 pub fn status(index: &Index) -> Result<Reply> {

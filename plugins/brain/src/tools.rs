@@ -106,6 +106,7 @@ impl Tools for Brain {
             _ => Care::Quick,
         };
         Index::for_tool(FOLDERS, care, |index| match name.as_str() {
+            "init" => commands::init(index),
             "capture" => commands::capture(index, &given),
             "search" => search::search(
                 index,

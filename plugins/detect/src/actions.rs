@@ -39,15 +39,14 @@ pub fn proposals(tracker: &str, runner: &str) -> Result<Vec<Proposal>> {
         None => ("echo Install your agent here".into(), "AGENT_KEY"),
     };
     let values = [("%SOURCE%", source), ("%REF%", tag), ("%PREPARE%", &prepare), ("%KEY%", key)];
-    let contents =
-        values.iter().fold(include_str!("caller.yml").to_owned(), |text, (mark, value)| {
-            text.replace(mark, value)
-        });
+    let text = values.iter().fold(include_str!("caller.yml").to_owned(), |text, (mark, value)| {
+        text.replace(mark, value)
+    });
     let summary =
         format!("run on GitHub Actions; add the secrets TOWPATH_TOKEN and {key} to the repository");
     Ok(vec![Proposal::new(
         Severity::Warning,
         summary,
-        vec![Edit::Create(NewFile { path: PATH.into(), contents })],
+        vec![Edit::Create(NewFile { path: PATH.into(), text })],
     )])
 }

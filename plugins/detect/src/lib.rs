@@ -29,7 +29,7 @@ impl Setup for Detect {
             ));
         }
         if lacks("tracker") {
-            let ignore = NewFile { path: ".red/tickets/.gitignore".into(), contents: "*\n".into() };
+            let ignore = NewFile { path: ".red/tickets/.gitignore".into(), text: "*\n".into() };
             let edits = vec![set("tracker", &json!("files")), Edit::Create(ignore)];
             proposals.push(Proposal::new(
                 Severity::Note,
@@ -52,14 +52,13 @@ impl Setup for Detect {
         if lacks("command_guard.protect_work") {
             proposals.push(protection());
         }
-        let ignored =
-            NewFile { path: ".red/.gitignore".into(), contents: "/state/\n/tmp/\n".into() };
+        let ignored = NewFile { path: ".red/.gitignore".into(), text: "/state/\n/tmp/\n".into() };
         proposals
             .push(note("keep .red/tmp/ and .red/state/ out of git".into(), Edit::Block(ignored)));
         for path in instruction_files(&survey, runner) {
             let block = NewFile {
                 path: path.into(),
-                contents: include_str!("instructions.md").replace("\r\n", "\n"),
+                text: include_str!("instructions.md").replace("\r\n", "\n"),
             };
             proposals.push(note(format!("tell agents of towpath in {path}"), Edit::Block(block)));
         }

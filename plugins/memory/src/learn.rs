@@ -1,5 +1,7 @@
 //! Turns an attempt that lands into notes and evidence. It sees no step that it could veto, so the loop never waits on it.
 
+use std::collections::HashSet;
+
 use towpath_notes::{Care, Document, Index, objection, one_line};
 use towpath_sdk::context::Round;
 use towpath_sdk::gate::{Failure, Judgement, Verdict};
@@ -20,7 +22,8 @@ const MAX_NOTES: usize = 5;
 const MAX_VERDICTS: usize = 20;
 const MAX_LESSON_CHARS: usize = 1000;
 const MAX_FILES: usize = 8;
-const MAX_FIX_COMMITS: u32 = 3;
+const MAX_FIX_COMMITS: usize = 3;
+const MAX_WALKED_COMMITS: u32 = 30;
 const EXCERPT_LINES: usize = 6;
 const TROUBLE: [&str; 9] =
     ["error", "fail", "assert", "expect", "panic", "exception", "must", "not ", "missing"];
@@ -220,25 +223,35 @@ impl Episode {
 }
 
 impl Setback {
+    /// The paths that were changed to reach `cure`, and the last commits' subjects. What a merge of the trunk brought is left out.
+    fn fix(&self, cure: &str) -> Result<(Vec<String>, Vec<String>)> {
+        let (mut own, mut merged, mut subjects) = (HashSet::new(), HashSet::new(), Vec::new());
+        let history = repo::history(cure, MAX_WALKED_COMMITS)?;
+        for [commit, parent] in history.array_windows().take_while(|[own, _]| own.id != self.commit)
+        {
+            let paths = repo::changes(&parent.id, &commit.id)?.into_iter().map(|own| own.path);
+            if commit.is_merge {
+                merged.extend(paths);
+            } else {
+                own.extend(paths);
+                subjects.push(one_line(&commit.subject, 100));
+            }
+        }
+        subjects.retain(|own| objection(own).is_none());
+        subjects.truncate(MAX_FIX_COMMITS);
+        subjects.reverse();
+        let paths = repo::changes(&self.commit, cure)?.into_iter().map(|own| own.path);
+        let paths = paths.filter(|path| own.contains(path) || !merged.contains(path));
+        Ok((paths.take(MAX_FILES).collect(), subjects))
+    }
+
     /// None unless a change to some file cured it: a gate that passed the second time by chance teaches nothing.
     fn note(&self, title: &str, origin: &Document) -> Result<Option<Document>> {
         let Some(cure) = &self.cured_by else { return Ok(None) };
-        let paths: Vec<String> = repo::changes(&self.commit, cure)?
-            .into_iter()
-            .take(MAX_FILES)
-            .map(|own| own.path)
-            .collect();
+        let (paths, subjects) = self.fix(cure)?;
         if paths.is_empty() {
             return Ok(None);
         }
-        let history = repo::history(cure, MAX_FIX_COMMITS)?
-            .into_iter()
-            .take_while(|own| own.id != self.commit);
-        let mut subjects: Vec<String> = history
-            .map(|own| one_line(&own.subject, 100))
-            .filter(|own| objection(own).is_none())
-            .collect();
-        subjects.reverse();
         let excerpt = if self.excerpt.is_empty() {
             String::new()
         } else {

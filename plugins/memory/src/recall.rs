@@ -79,12 +79,13 @@ fn follow_links(
     let gain = LINKED * score / (ids.len() as f64 / 2.0).sqrt().max(1.0);
     let raised = |own: f64| (own + gain).min(score * 0.99).max(own);
     for id in ids.into_iter().take(MAX_LINKS) {
-        for (note, _) in current(index, id)? {
+        for (note, replaces) in current(index, id)? {
             match found.iter_mut().find(|own| own.note.document.id == note.document.id) {
                 Some(known) => known.score = raised(known.score),
                 None => {
                     let own = hits.iter().find(|hit| hit.id == id).map_or(0.0, |hit| hit.score);
-                    let via = edges.iter().find(|edge| edge.other_end(seed) == id).cloned();
+                    let link = edges.iter().find(|edge| edge.other_end(seed) == id).cloned();
+                    let via = replaces.or(link);
                     found.push(Recalled { note, score: raised(own), via });
                 }
             }

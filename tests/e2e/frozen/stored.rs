@@ -20,6 +20,11 @@ fn freeze() {
     );
     world.sh(r#"towpath memory init; towpath memory store "Handlers are listed in routes.txt."
         towpath brain init; towpath brain capture "We chose Postgres." --kind decision
+        for folder in memory/notes brain/artifacts; do
+            printf -- '---\ntitle: Hub\nissue: 1\nsource: manual\ncommit: 0000000\nlinks: [spoke, gone]\nfiles: [README.md]\n---\nHandlers use Postgres.' > .red/$folder/hub.md
+            echo Aside. > .red/$folder/spoke.md
+        done
+        towpath brain link spoke hub --relation supports; towpath memory confirm spoke
         towpath spec new "api empty names" --goal "POST /users refuses an empty name." --step Validate
         for title in One Two Three; do towpath issue add $title; done; towpath issue add Four --after 2"#);
     let run = world.start(&["run"]);

@@ -10,7 +10,7 @@ use crate::manual::read;
 use crate::support::World;
 
 /// Each is run with `--json`, in this order, on what is stored.
-const ANSWERS: [&str; 34] = [
+const ANSWERS: [&str; 38] = [
     "issue list --all",
     "issue show 2",
     "status",
@@ -29,9 +29,13 @@ const ANSWERS: [&str; 34] = [
     "memory recall handlers",
     "memory stats",
     "memory timeline",
+    "memory show spoke",
+    "memory neighbors hub",
     "memory export",
     "brain search postgres",
-    "brain think postgres",
+    "brain think postgres,sharded",
+    "brain get hub",
+    "brain backlinks hub",
     "brain export",
     "spec list",
     "spec check",

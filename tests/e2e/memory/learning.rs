@@ -55,6 +55,27 @@ fn a_corrected_failure_reaches_a_similar_issue_and_no_other_and_goes_stale() {
 }
 
 #[test]
+fn a_fix_is_not_credited_with_what_a_merge_of_the_trunk_brought() {
+    let world = World::with_memory();
+    world.agent(
+        r#"case $id-$round in
+           1-1) put bad x ;;
+           1-2) echo 'May I?'; echo '<promise>BLOCKED</promise>'; exit ;;
+           1-*) git mv bad good; git commit -qm Rename ;;
+           *) put other x ;;
+           esac; finish"#,
+    );
+    world.add("Name it");
+    world.add("Another");
+    world.run();
+    world.towpath(&["requeue", "1"]).exits(0);
+    world.run().exits(0);
+    assert_has(&world.origin("log --merges --format=%s main"), "main into afk/1");
+    let notes = world.memory(&["recall", "gate failed"]);
+    assert_has(notes[0]["text"].as_str().unwrap(), "The fix changed bad, good (Rename).");
+}
+
+#[test]
 fn an_agents_lessons_and_verdicts_count_only_if_its_work_lands() {
     let mut world = World::with_memory();
     world.env.insert("SHOP_TOKEN", "very-private-value".into());

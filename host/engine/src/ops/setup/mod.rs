@@ -214,9 +214,9 @@ impl SetupPlan {
         }
         let edited = self.edits.read(&file.path).and_then(|before| {
             match &before {
-                _ if is_block => self.edits.block(&file.path, &file.contents)?,
-                None => self.edits.write(&file.path, Some(file.contents.into_bytes()))?,
-                Some(own) if *own != file.contents.as_bytes() => {
+                _ if is_block => self.edits.block(&file.path, &file.text)?,
+                None => self.edits.write(&file.path, Some(file.text.into_bytes()))?,
+                Some(own) if *own != file.text.as_bytes() => {
                     self.left_alone.push(file.path.clone())
                 }
                 Some(_) => {}
