@@ -5,7 +5,7 @@ pub use crate::bindings::setup::exports::towpath::setup::setup::{
 };
 
 impl Proposal {
-    /// A finding with its edits, about which nothing more is asked.
+    /// A finding with its edits, and no question for the user.
     pub fn new(severity: Severity, summary: impl Into<String>, edits: Vec<Edit>) -> Self {
         Self { severity, summary: summary.into(), edits, question: None }
     }
