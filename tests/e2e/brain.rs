@@ -98,7 +98,10 @@ fn think_cites_its_sources_and_says_how_sure_it_is_and_what_it_lacks() {
         json!([partly["confidence"], partly["missing"]]),
         json!(["medium", [{ "kind": "words", "about": ["sharded"], "message": "nothing that is cited speaks of: sharded" }]])
     );
-    assert_eq!(think("What is the mascot?")["missing"][0]["kind"], "unsettled");
+    assert_eq!(
+        think("What is the mascot?")["missing"],
+        json!([{ "kind": "unsettled", "about": [], "message": "no decision or fact settles it" }])
+    );
     let nothing = think("What is the parental leave policy in March?");
     assert_eq!(
         json!([nothing["answer"], nothing["confidence"], nothing["citations"]]),

@@ -47,9 +47,8 @@ pub fn cmd_market(ui: &Ui, command: MarketCommand) -> Result<()> {
             let MarketRow { name, source, key } = &market.row;
             if market.needs_consent {
                 let what = format!(
-                    "Marketplace `{name}` at {source} offers {} plugin{}, signed by the key\n\n  {key}\n\nCompare that with the key that its publisher gives.",
-                    market.offers,
-                    if market.offers == 1 { "" } else { "s" }
+                    "Marketplace `{name}` at {source} offers {}, signed by the key\n\n  {key}\n\nCompare that with the key that its publisher gives.",
+                    crate::text::plural(market.offers, "plugin")
                 );
                 ui.confirm(&what, "Trust this key?")?;
             }

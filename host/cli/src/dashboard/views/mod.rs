@@ -11,6 +11,7 @@ use std::path::Path;
 
 use super::board::{Board, Snapshot};
 use super::page::{Page, Route, Tab, View, one_line};
+use crate::text::plural;
 
 const TABS: [(&str, View); 6] = [
     ("Overview", View::Overview),
@@ -76,8 +77,4 @@ fn name_of(label: &str) -> String {
 
 fn story_of(id: &str) -> Option<Route> {
     Some(Route::of(View::Issue, id))
-}
-
-fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
