@@ -147,7 +147,9 @@ fn a_refusal_names_its_path_and_the_setting_that_lifts_it() {
     let (shared, secret) = (world.top.join("shared"), world.top.join("secret"));
     world.sh("mkdir ../shared; echo x > ../secret");
     world.set("afk.hidden", json!([secret]));
-    world.agent(&format!("cat {} || put file x; finish", secret.display()));
+    // The complaint comes in two pieces.
+    let slowly = "{ head -c 12; sleep 0.3; cat; }";
+    world.agent(&format!("cat {} 2>&1 | {slowly}; put file x; finish", secret.display()));
     world.check(&format!("echo x > {}/out", shared.display()));
     world.add("Add a file");
     world.run().exits(1).says(&format!("confinement hides {}", secret.display())).says(&format!(

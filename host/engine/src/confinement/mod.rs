@@ -13,7 +13,7 @@ use towpath_supervisor::{Confinement, Means};
 
 pub(crate) use self::container::{engine, find_in_image, launch_in_image};
 use self::places::{Places, make};
-pub(crate) use self::refusal::refusal_in;
+pub(crate) use self::refusal::{RefusalWatch, refusal_in};
 use crate::agent::find_program;
 use crate::workspace::Environment;
 use crate::{Error, Project, Result};

@@ -4,7 +4,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, Input};
 use towpath_supervisor::Confinement;
 
 /// How programs report a refusal of any path, of a socket that is covered, and of SSH.
@@ -19,9 +19,31 @@ static COMPLAINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
 const NEAR_BYTES: usize = 300;
 const MAX_COMPLAINTS: usize = 20;
 
+/// Finds refusals in output as it comes. It takes whole lines, as a program may write a path and its complaint apart.
+#[derive(Default)]
+pub(crate) struct RefusalWatch {
+    /// The end of what came before.
+    recent: Vec<u8>,
+}
+
+impl RefusalWatch {
+    pub fn read(&mut self, line: &[u8], confinement: &Confinement) -> Option<String> {
+        let start = self.recent.len();
+        self.recent.extend(line);
+        self.recent.push(b'\n');
+        let words = refusal_from(start, &self.recent, confinement);
+        self.recent.drain(..self.recent.len().saturating_sub(NEAR_BYTES));
+        words
+    }
+}
+
 /// Words for the first complaint in `output` that is about a path which `confinement` refuses.
 pub(crate) fn refusal_in(output: &[u8], confinement: &Confinement) -> Option<String> {
-    COMPLAINTS.find_iter(output).take(MAX_COMPLAINTS).find_map(|found| {
+    refusal_from(0, output, confinement)
+}
+
+fn refusal_from(start: usize, output: &[u8], confinement: &Confinement) -> Option<String> {
+    COMPLAINTS.find_iter(Input::new(output).range(start..)).take(MAX_COMPLAINTS).find_map(|found| {
         let phrase = str::from_utf8(&output[found.range()]).ok()?;
         if KEYLESS.contains(&phrase) {
             let has_none = confinement.hidden.iter().any(|path| path.ends_with(".ssh"));
@@ -95,6 +117,11 @@ mod tests {
             "error: failed to create directory `/srv/a`\n\nCaused by:\n  Permission denied (os error 13)",
         ] {
             assert!(words(output).starts_with("confinement refused /srv/a;"), "{output}");
+            let mut watch = RefusalWatch::default();
+            let lines = output.lines().chain(["and so on"]);
+            let found: Vec<_> =
+                lines.filter_map(|line| watch.read(line.as_bytes(), &confinement)).collect();
+            assert_eq!(found, [words(output)]);
         }
         let socket = tempfile::tempdir().unwrap();
         let socket = socket.path().join("a.sock");

@@ -8,7 +8,7 @@ use towpath_runtime::contract::workflow::Ending;
 use towpath_supervisor::{self as supervisor, Flow, Launch, Line, Lines};
 
 use crate::agent::{Agent, cannot_start};
-use crate::confinement::refusal_in;
+use crate::confinement::RefusalWatch;
 use crate::ledger::Ledger;
 use crate::log::Log;
 use crate::{Error, Result};
@@ -36,6 +36,7 @@ pub(super) struct Attendance<'a, 'p> {
     /// The round's number in the ledger.
     pub number: i64,
     warnings: BTreeSet<String>,
+    refusals: RefusalWatch,
     session: Option<String>,
     did_anything: bool,
     has_given_up: bool,
@@ -51,7 +52,7 @@ impl<'a, 'p> Attendance<'a, 'p> {
     ) -> Result<Self> {
         let number = ledger.start_round(id, run, route)?;
         fs_err::write(agent.project.prompt_file(id, number), log.mask.apply(agent.prompt()))?;
-        let (speaker, warnings, session, did_anything, has_given_up) = Default::default();
+        let (speaker, warnings, refusals, session, did_anything, has_given_up) = Default::default();
         Ok(Self {
             ledger,
             id,
@@ -60,6 +61,7 @@ impl<'a, 'p> Attendance<'a, 'p> {
             agent,
             number,
             warnings,
+            refusals,
             session,
             did_anything,
             has_given_up,
@@ -70,8 +72,7 @@ impl<'a, 'p> Attendance<'a, 'p> {
     pub fn attend(self, launch: &Launch) -> Result<Heard> {
         let (ledger, number) = (self.ledger, self.number);
         let heard = self.hear(launch);
-        let words = heard.as_ref().map_or_else(|error| error.message.clone(), Heard::in_words);
-        ledger.end_round(number, &words).and(heard)
+        ledger.end_round(number, &Heard::or_failure_in_words(&heard)).and(heard)
     }
 
     fn hear(mut self, launch: &Launch) -> Result<Heard> {
@@ -82,18 +83,11 @@ impl<'a, 'p> Attendance<'a, 'p> {
         let ended = supervisor::run(launch, |channel, bytes| {
             let (channel, lines) =
                 &mut streams[usize::from(channel == supervisor::Channel::Stderr)];
-            if let Some(confinement) = &launch.confinement
-                && self.warnings.len() < MAX_WARNINGS
-                && let Some(words) = refusal_in(bytes, confinement)
-                && read.is_ok()
-            {
-                read = self.warn(&words);
-            }
-            lines.push(bytes, |line| self.read_unless_failed(&mut read, *channel, &line));
+            lines.push(bytes, |line| self.read_unless_failed(&mut read, launch, *channel, &line));
             if read.is_err() || self.has_given_up { Flow::End } else { Flow::Continue }
         });
         for (channel, lines) in &mut streams {
-            lines.finish(|line| self.read_unless_failed(&mut read, *channel, &line));
+            lines.finish(|line| self.read_unless_failed(&mut read, launch, *channel, &line));
         }
         read?;
         let ending = match ended.map_err(|error| cannot_start(&error.to_string()))? {
@@ -130,10 +124,26 @@ impl<'a, 'p> Attendance<'a, 'p> {
         Ok(verdict.map(Ending::Finished))
     }
 
-    fn read_unless_failed(&mut self, so_far: &mut Result<()>, channel: Channel, line: &Line<'_>) {
+    fn read_unless_failed(
+        &mut self,
+        so_far: &mut Result<()>,
+        launch: &Launch,
+        channel: Channel,
+        line: &Line<'_>,
+    ) {
         if so_far.is_ok() {
-            *so_far = self.read(channel, line);
+            *so_far = self.warn_of_refusal(launch, line).and_then(|()| self.read(channel, line));
         }
+    }
+
+    fn warn_of_refusal(&mut self, launch: &Launch, line: &Line<'_>) -> Result<()> {
+        if let (Some(confinement), Line::Text(bytes)) = (&launch.confinement, line)
+            && self.warnings.len() < MAX_WARNINGS
+            && let Some(words) = self.refusals.read(bytes, confinement)
+        {
+            self.warn(&words)?;
+        }
+        Ok(())
     }
 
     fn read(&mut self, channel: Channel, line: &Line<'_>) -> Result<()> {
@@ -204,6 +214,10 @@ const NOTHING: Usage = Usage {
 };
 
 impl Heard {
+    pub fn or_failure_in_words(heard: &Result<Self>) -> String {
+        heard.as_ref().map_or_else(|error| error.message.clone(), Self::in_words)
+    }
+
     pub fn in_words(&self) -> String {
         match &self.ending {
             Ok(Ending::Finished(Outcome::Done(_))) => "the agent says it is done".into(),
