@@ -64,6 +64,7 @@ fn each_verb_is_acknowledged_and_carried_out_once_from_any_machine(forge: &Forge
     forge.comment("writer", "1", "/merge");
     forge.run().exits(0).says("held for approval");
     let other = forge.machine();
+    other.towpath(&["inbox", "answer", "1", "yes"]).exits(2).says("`towpath approve 1`");
     let say = |place: &str, words: &str| {
         let comment = forge.comment("writer", place, words);
         let ran = forge.run();

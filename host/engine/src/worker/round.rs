@@ -166,6 +166,8 @@ impl Worker<'_> {
             time: Some(time_left),
             ..shell.launch(&agent.invocation.argv)
         };
+        // The gates will judge again, and until then nothing waits for approval.
+        self.case.record.held = None;
         self.case.step(&name)?;
         let heading = format!("{name}, {}", route_in_words(route));
         self.case.note(&heading)?;
@@ -185,7 +187,7 @@ impl Worker<'_> {
         });
         self.case.record.worked_ms +=
             u64::try_from(started.elapsed().as_millis()).unwrap_or_default();
-        let words = heard.as_ref().map_or_else(|error| error.message.clone(), Heard::in_words);
+        let words = Heard::or_failure_in_words(&heard);
         shell.log.heading(&words);
         // However the round ended, what it made is saved.
         self.workspace.after_agent()?;
