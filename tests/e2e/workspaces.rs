@@ -1,6 +1,6 @@
 //! What real projects need in a fresh checkout.
 
-use crate::support::process::{Ran, Running, is_alive};
+use crate::support::process::{Ran, is_alive};
 use crate::support::{World, assert_has, assert_lacks, json};
 
 #[test]
@@ -186,10 +186,7 @@ fn with_small_disk(world: &World, script: &str) -> Ran {
         r#"export TMPDIR=$PWD/../small; mkdir "$TMPDIR"; mount -t tmpfs -o size=4m tmpfs "$TMPDIR"
         trap '"$0" daemon stop' EXIT; {script}"#
     );
-    let mut command = world.command("unshare");
-    command.args(["--user", "--map-root-user", "--mount", "sh", "-exc", &script]);
-    command.arg(env!("CARGO_BIN_EXE_towpath"));
-    Running::start(command).wait()
+    world.with_mounts(&script)
 }
 
 #[test]
@@ -227,4 +224,26 @@ fn what_fails_on_a_full_disk_stops_the_run_and_costs_no_attempt() {
     with_small_disk(&world, script).exits(0);
     assert_eq!((world.starts().as_str(), world.landed_files().as_str()), ("1 1", "README.md code"));
     assert_lacks(&world.note("prompt-1-2"), "No space left");
+}
+
+#[test]
+fn a_review_that_meets_a_full_disk_stops_the_run_and_costs_no_attempt() {
+    let world = World::new();
+    world.panel(&["tests"]);
+    world.agent(
+        r#"if [ "$id" != tests ]; then put code x; finish
+        elif [ -e "$HOME/freed" ]; then verdict
+        else touch "$TMPDIR/seated"; until [ -e "$HOME/filled" ]; do sleep 0.1; done; exit 1; fi"#,
+    );
+    world.add("Add a file");
+    let script = r#""$0" run 2> ../said & run=$!
+        until [ -n "$(find "$TMPDIR" -name seated)" ]; do kill -0 $run; sleep 0.1; done
+        cat /dev/zero > "$TMPDIR/filler" || touch ~/filled
+        status=0; wait $run || status=$?
+        cat ../said; test $status = 2
+        grep 'has only 0 MiB free' ../said
+        rm "$TMPDIR/filler"; touch ~/freed
+        "$0" run"#;
+    with_small_disk(&world, script).exits(0).says("gate review: pass");
+    assert_eq!((world.starts_of("1"), world.landed_files().as_str()), (1, "README.md code"));
 }

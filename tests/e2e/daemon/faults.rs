@@ -130,18 +130,8 @@ fn a_full_disk_starts_no_worker_that_could_be_lost_and_costs_nothing() {
         "$0" run
         "$0" events --json > ../events.json
         "$0" daemon stop"#;
-    let mut command = world.command("unshare");
-    command.args([
-        "--user",
-        "--map-root-user",
-        "--mount",
-        "sh",
-        "-ec",
-        script,
-        env!("CARGO_BIN_EXE_towpath"),
-    ]);
-    Running::start(command)
-        .wait()
+    world
+        .with_mounts(script)
         .exits(0)
         .says("error: the daemon cannot start a worker")
         .says("No space left");

@@ -155,6 +155,14 @@ impl World {
             .to_owned()
     }
 
+    /// Runs a script that may mount file systems, and in which `$0` is towpath.
+    pub fn with_mounts(&self, script: &str) -> Ran {
+        let mut command = self.command("unshare");
+        command.args(["--user", "--map-root-user", "--mount", "sh", "-exc", script]);
+        command.arg(env!("CARGO_BIN_EXE_towpath"));
+        Running::start(command).wait()
+    }
+
     pub fn start(&self, arguments: &[&str]) -> Running {
         let mut command = self.command(env!("CARGO_BIN_EXE_towpath"));
         command.args(arguments);
