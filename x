@@ -6,6 +6,7 @@ cd "$(dirname "$0")"
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/towpath-dev
 target_dir=${CARGO_TARGET_DIR:-target}
 wasm_target=wasm32-unknown-unknown
+own_path=$PATH
 PATH=$PATH:$cache/tools/bin:$cache/bin
 
 usage() {
@@ -70,6 +71,9 @@ provide() {
     have micromamba || fail "these are not installed:$missing" "install them, or install micromamba and run this again"
     # shellcheck disable=SC2086 # One word for each package.
     conda_forge "$cache/tools" $missing
+    # Some packages bring a git, which takes twice as long to start. The tests keep to this machine's.
+    mkdir -p "$cache/bin"
+    ln -sf "$(realpath "$(PATH=$own_path command -v git)")" "$cache/bin/git"
 }
 
 provide_node() {

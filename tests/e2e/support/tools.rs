@@ -19,7 +19,7 @@ pub fn source(path: &str) -> PathBuf {
 pub fn path() -> OsString {
     let own = std::env::var_os("PATH").unwrap();
     std::env::join_paths(
-        [cache().join("tools/bin"), cache().join("bin")]
+        [cache().join("bin"), cache().join("tools/bin")]
             .into_iter()
             .chain(std::env::split_paths(&own)),
     )
