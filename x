@@ -67,13 +67,16 @@ provide() {
         sh -c "$1" > /dev/null 2>&1 || missing="$missing $2"
         shift 2
     done
-    [ -n "$missing" ] || return 0
-    have micromamba || fail "these are not installed:$missing" "install them, or install micromamba and run this again"
-    # shellcheck disable=SC2086 # One word for each package.
-    conda_forge "$cache/tools" $missing
+    if [ -n "$missing" ]; then
+        have micromamba || fail "these are not installed:$missing" "install them, or install micromamba and run this again"
+        # shellcheck disable=SC2086 # One word for each package.
+        conda_forge "$cache/tools" $missing
+    fi
     # Some packages bring a git, which takes twice as long to start. The tests keep to this machine's.
-    mkdir -p "$cache/bin"
-    ln -sf "$(realpath "$(PATH=$own_path command -v git)")" "$cache/bin/git"
+    if own_git=$(PATH=$own_path command -v git); then
+        mkdir -p "$cache/bin"
+        ln -sf "$(realpath "$own_git")" "$cache/bin/git"
+    fi
 }
 
 provide_node() {
