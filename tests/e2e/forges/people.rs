@@ -96,6 +96,27 @@ fn each_verb_is_acknowledged_and_carried_out_once_from_any_machine(forge: &Forge
     assert_eq!((forge.starts().as_str(), other.starts().as_str()), ("1 tests tests", ""));
 }
 
+#[test]
+fn a_held_change_that_also_fails_takes_an_answer_and_no_approval() {
+    on_github(|forge| {
+        without_ci(forge, "towpath");
+        forge.set("reseed.afk.gate_budget", json!(0));
+        forge.agent(
+            r#"case $round in
+            1) put .github/workflows/ci.yml x; put bad x ;;
+            *) git rm -q bad; git commit -qm Mend ;;
+            esac; finish"#,
+        );
+        forge.ready("One");
+        forge.run().exits(1);
+        forge.towpath(&["approve", "1"]).exits(2).says("is not held for approval");
+        forge.towpath(&["inbox", "answer", "1", "Remove that file"]).exits(0);
+        forge.run().exits(0).says("held for approval");
+        forge.machine().towpath(&["approve", "1"]).exits(0);
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+    });
+}
+
 fn a_reply_answers_a_question_and_stop_ends_a_round(forge: &Forge) {
     without_ci(forge, "towpath");
     forge.agent(&format!(

@@ -12,6 +12,9 @@ use crate::ledger::{Ledger, Phase};
 use crate::tracker::Tracker;
 use crate::{Error, Project, Result, Stop};
 
+/// The contract's kind of blocker for a commit that a gate holds.
+const HELD: &str = "approval";
+
 #[derive(Debug, Serialize)]
 pub struct Approval {
     #[serde(flatten)]
@@ -26,7 +29,7 @@ pub fn approve(project: &Project, id: &str, commit: Option<&str>) -> Result<Appr
     case.settle()?;
     let not_held = Error::usage(format!("issue {} is not held for approval", case.id()))
         .with_hint("`towpath issue list` says what each issue waits for");
-    if !may_be_held(&case)? {
+    if !waits_for_approval(&case) {
         return Err(not_held);
     }
     let commit = case.with_claim(false, |case| {
@@ -69,7 +72,13 @@ pub fn answer(project: &Project, id: &str, answer: &str) -> Result<IssueRow> {
             "`towpath inbox` lists those that do, and `towpath steer` adds to an answer",
         ));
     };
-    if answer.is_empty() || answer.len() > MAX_STEER_BYTES {
+    if waits_for_approval(&case) {
+        let id = case.id();
+        return Err(Error::usage(format!("issue {id} waits for approval, and not for an answer"))
+            .with_hint(format!(
+                "`towpath approve {id}`, or `towpath requeue {id} -m TEXT` for another round"
+            )));
+    } else if answer.is_empty() || answer.len() > MAX_STEER_BYTES {
         return Err(Error::usage(format!("an answer has from 1 to {MAX_STEER_BYTES} bytes")));
     } else if answer.parse().is_ok_and(|number: usize| !(1..=choices).contains(&number)) {
         let why = match choices {
@@ -79,17 +88,7 @@ pub fn answer(project: &Project, id: &str, answer: &str) -> Result<IssueRow> {
         return Err(Error::usage(why)
             .with_hint("to answer with a number of your own, put it in a sentence"));
     }
-    let may_be_held = choices == 0 && may_be_held(&case)?;
     case.with_claim(false, |case| {
-        if may_be_held && case.record.held.is_some() {
-            let id = case.id();
-            return Err(Error::usage(format!(
-                "issue {id} waits for approval, and not for an answer"
-            ))
-            .with_hint(format!(
-                "`towpath approve {id}`, or `towpath requeue {id} -m TEXT` for another round"
-            )));
-        }
         case.renew_caps()?;
         (case.record.worked_ms, case.record.by_hand) = (0, false);
         case.reopen(Event::Answered(answer.to_owned()), "answered".into())
@@ -97,10 +96,12 @@ pub fn answer(project: &Project, id: &str, answer: &str) -> Result<IssueRow> {
     row(&mut case)
 }
 
-/// Another machine may have held it. The record then says so only once it is claimed.
-fn may_be_held(case: &Case<'_>) -> Result<bool> {
-    Ok(case.record.phase == Phase::Waiting
-        || (case.is_shared()? && case.issue.summary.blocker.is_some()))
+/// The issue's own word counts first, as another machine may have held it, and a hold may have given way to a question or a failure.
+fn waits_for_approval(case: &Case<'_>) -> bool {
+    match &case.issue.summary.blocker {
+        Some(blocker) => blocker.kind == HELD,
+        None => case.record.phase == Phase::Waiting,
+    }
 }
 
 fn requeue_one(mut case: Case<'_>, guidance: Option<String>, is_fresh: bool) -> Result<IssueRow> {

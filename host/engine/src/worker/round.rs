@@ -166,8 +166,6 @@ impl Worker<'_> {
             time: Some(time_left),
             ..shell.launch(&agent.invocation.argv)
         };
-        // The gates will judge again, and until then nothing waits for approval.
-        self.case.record.held = None;
         self.case.step(&name)?;
         let heading = format!("{name}, {}", route_in_words(route));
         self.case.note(&heading)?;
