@@ -26,5 +26,6 @@ pub use shelf::Shelf;
 /// Hears of a download as it goes: what it is, the bytes so far, and how many there will be.
 pub type Watch<'a> = &'a dyn Fn(&str, u64, u64);
 
-const INDEX: &str = "index.json";
+/// The file that makes a folder a marketplace.
+pub const INDEX: &str = "index.json";
 const SIGNATURE: &str = "index.json.minisig";

@@ -106,7 +106,7 @@ pub enum AuthorCommand {
 
 #[derive(clap::Args)]
 pub struct MarketArgs {
-    /// The marketplace: its folder, its oci:// address, or your name for it
+    /// The marketplace: its folder, its oci:// address, or else your name for it
     #[arg(long, alias = "to")]
     market: String,
     /// The minisign key that signs it [default: the one that `market init` kept]

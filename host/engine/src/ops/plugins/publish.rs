@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use towpath_authoring::Rebuild;
-use towpath_registry::market::{KnownMarkets, Location, Publisher};
+use towpath_registry::market::{INDEX, KnownMarkets, Location, Publisher};
 use towpath_registry::{Candidate, Home, check_name};
 
 use super::author::build_folder;
@@ -40,7 +40,9 @@ pub struct Published {
 
 impl Destination<'_> {
     fn open<'a>(&self, home: &'a Home) -> Result<Publisher<'a>> {
-        let known = KnownMarkets::new(home).all()?.remove(self.to);
+        // A marketplace that is here comes before one elsewhere that was added under its name.
+        let is_here = self.here.join(self.to).join(INDEX).exists();
+        let known = KnownMarkets::new(home).all()?.remove(self.to).filter(|_| !is_here);
         let location =
             Location::parse(known.as_ref().map_or(self.to, |market| &market.source), self.here)?;
         Ok(Publisher::open(home, location, self.secret_key)?)
