@@ -71,6 +71,19 @@ fn it_explains_a_queue_that_does_not_move() {
 }
 
 #[test]
+fn an_issue_added_after_a_git_clean_takes_no_lost_tickets_place() {
+    let world = World::new();
+    world.towpath(&["issue", "add", "Schema", "--body", "A long spec."]).exits(0);
+    world.towpath(&["issue", "add", "Uses it", "--after", "1"]).exits(0);
+    world.sh("git clean -qfdx .red/tickets");
+    world.add("Typo");
+    assert_has(&world.findings(), "#1, #2 went from the tracker");
+    world.towpath(&["doctor", "--fix", "--yes"]).exits(0);
+    assert_eq!([&world.issue("1")["body"], &world.issue("3")["title"]], ["A long spec.", "Typo"]);
+    world.assert_issue("2", "waiting", "waits for 1");
+}
+
+#[test]
 fn it_restores_the_tickets_that_a_git_clean_removed() {
     let world = World::new();
     world.agent(r#"[ "$id" != 2 ] || { echo '<promise>BLOCKED</promise>'; exit; }; put "file-$id" x; finish"#);

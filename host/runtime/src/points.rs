@@ -78,8 +78,8 @@ impl Tracker {
         self.try_call(|guest, store| guest.call_read(store, id))
     }
 
-    pub fn create(&mut self, draft: &tracker::Draft) -> Result<String> {
-        self.try_call(|guest, store| guest.call_create(store, draft))
+    pub fn create(&mut self, draft: &tracker::Draft, used: &[String]) -> Result<String> {
+        self.try_call(|guest, store| guest.call_create(store, draft, used))
     }
 
     pub fn claim(&mut self, id: &String, token: &str) -> Result<Option<tracker::Lease>> {

@@ -82,13 +82,14 @@ pub fn survey() -> Result<(Vec<Found>, Vec<Problem>)> {
     Ok((found, problems))
 }
 
-/// Stores a new ticket under the next free number.
-pub fn create(text: &[u8], wanted: Option<TicketId>) -> Result<TicketId> {
+/// Stores a new ticket under the number after all that are in the folder or `used`.
+pub fn create(text: &[u8], wanted: Option<TicketId>, used: Vec<String>) -> Result<TicketId> {
     unless(ErrorKind::Exists, files::create(&format!("{FOLDER}/.gitignore"), b"*\n"))?;
     if let Some(id) = wanted {
         return files::create(&id.path(IssueState::Open), text).map(|()| id);
     }
-    let numbers = survey()?.0.into_iter().filter_map(|found| found.id.0.parse::<u32>().ok());
+    let ids = survey()?.0.into_iter().map(|found| found.id.0).chain(used);
+    let numbers = ids.filter_map(|id| id.parse::<u32>().ok());
     let mut number = numbers.max().map_or(0, u64::from);
     loop {
         number += 1;

@@ -69,7 +69,7 @@ impl Tracker for Files {
         Ok(ticket.issue(&id, state))
     }
 
-    fn create(draft: Draft) -> Result<String> {
+    fn create(draft: Draft, used: Vec<String>) -> Result<String> {
         let text = Ticket::compose(&draft);
         let limit = folder::size_limit()?;
         if text.len() as u64 > limit {
@@ -77,7 +77,7 @@ impl Tracker for Files {
                 .with_hint("shorten it, or raise `plugins.dev.limits.issue_bytes`"));
         }
         let wanted = draft.id.as_deref().map(TicketId::parse).transpose()?;
-        folder::create(text.as_bytes(), wanted).map(|id| id.to_string())
+        folder::create(text.as_bytes(), wanted, used).map(|id| id.to_string())
     }
 
     fn claim(id: String, token: String) -> Result<Option<Lease>> {

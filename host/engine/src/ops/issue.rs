@@ -66,7 +66,7 @@ pub fn add_issue(project: &Project, new: NewIssue) -> Result<IssueRow> {
     let labels = tidy(&new.labels);
     let labels = project.runtime.workflow(project.slot(Point::Workflow)?)?.admit(&labels)?;
     let id = tracker.create(&Draft { id: None, title, body: new.body, labels, dependencies })?;
-    // The id once belonged to an issue that was deleted.
+    // The id once belonged to an issue of another tracker.
     if ledger.load(&id)?.is_some_and(|old| !old.is_unfinished())
         && let Some(mut case) = Case::take(project, &id, &Stop::default())?
     {

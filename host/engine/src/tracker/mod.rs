@@ -130,7 +130,16 @@ impl<'a> Tracker<'a> {
 
     pub fn create(&self, draft: &Draft) -> Result<String> {
         let _turn = self.write_lock("new")?;
-        Ok(self.project.runtime.tracker(self.project.slot(Point::Tracker)?)?.create(draft)?)
+        let mut plugin = self.project.runtime.tracker(self.project.slot(Point::Tracker)?)?;
+        Ok(plugin.create(draft, &self.used_ids(draft)?)?)
+    }
+
+    /// What a new issue may not be called, or it would take the copy, the spend and the dependants of one that was lost.
+    fn used_ids(&self, draft: &Draft) -> Result<Vec<String>> {
+        if draft.id.is_some() || self.project.is_shared()? {
+            return Ok(Vec::new());
+        }
+        self.ledger.copied()
     }
 
     /// As `create`, and safe to repeat. With `may_exist`, or after a failure, it first looks for the same words.
@@ -138,7 +147,7 @@ impl<'a> Tracker<'a> {
         // A tracker may escape or drop other characters.
         let letters =
             |text: &str| text.replace("&lt;", "").replace(|c: char| !c.is_alphanumeric(), "");
-        let may_exist = Cell::new(may_exist);
+        let (may_exist, used) = (Cell::new(may_exist), self.used_ids(draft)?);
         self.write("new", |plugin| {
             let mut cursor = may_exist.replace(true).then_some(None::<String>);
             while let Some(from) = cursor {
@@ -152,7 +161,7 @@ impl<'a> Tracker<'a> {
                 }
                 cursor = page.next.map(Some);
             }
-            plugin.create(draft)
+            plugin.create(draft, &used)
         })
     }
 

@@ -56,7 +56,7 @@ impl<A: Api> Tracker for Issues<A> {
         Ok(Issue { summary, body: visible(&thread.own_text()), comments: thread.comments()? })
     }
 
-    fn create(draft: Draft) -> Result<String> {
+    fn create(draft: Draft, _used: Vec<String>) -> Result<String> {
         write::create::<A>(&draft)
     }
 

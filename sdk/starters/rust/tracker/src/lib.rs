@@ -45,10 +45,10 @@ impl Tracker for Plugin {
         Ok(issue)
     }
 
-    fn create(draft: Draft) -> Result<String> {
-        let highest = ids()?.iter().filter_map(|id| id.parse::<u64>().ok()).max();
-        let id = (highest.unwrap_or(0) + 1).to_string();
-        let Draft { title, body, labels, dependencies, .. } = draft;
+    fn create(draft: Draft, used: Vec<String>) -> Result<String> {
+        let Draft { id, title, body, labels, dependencies } = draft;
+        let highest = ids()?.iter().chain(&used).filter_map(|id| id.parse::<u64>().ok()).max();
+        let id = id.unwrap_or_else(|| (highest.unwrap_or(0) + 1).to_string());
         let summary = Summary {
             id: id.clone(),
             title,
