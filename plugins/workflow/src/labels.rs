@@ -1,6 +1,6 @@
 //! The labels that carry an issue's state.
 
-use towpath_sdk::issues::{Amendment, Label, Summary};
+use towpath_sdk::issues::{Amendment, Blocker, Label, Summary};
 
 pub const READY: &str = "ready-for-agent";
 pub const RUNNING: &str = "running";
@@ -14,7 +14,7 @@ pub const STATES: [&str; 7] =
     [READY, RUNNING, HUMAN, TRIAGE, "needs-info", "wontfix", "quarantine"];
 
 /// The blocker kind of a change that only needs a person's approval.
-pub const APPROVAL: &str = "approval";
+pub const APPROVAL: &str = Blocker::APPROVAL;
 /// That of an agent's question with choices.
 pub const QUESTION: &str = "question";
 pub const REJECTED: &str = "rejected";

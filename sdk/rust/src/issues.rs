@@ -19,6 +19,11 @@ impl Summary {
     }
 }
 
+impl Blocker {
+    /// The kind for a commit that a gate holds. `towpath approve` lifts no other.
+    pub const APPROVAL: &str = "approval";
+}
+
 impl Default for Amendment {
     fn default() -> Self {
         Self {
