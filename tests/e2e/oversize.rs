@@ -1,5 +1,6 @@
 //! Input far past each limit is refused by name, in little memory and little processor time.
 
+use crate::plugins::with_misfit;
 use crate::support::process::Ran;
 use crate::support::{World, json};
 
@@ -14,6 +15,10 @@ fn capped(world: &mut World, line: &str) -> Ran {
 fn ready() -> World {
     let world = World::new();
     world.add("Warm up");
+    warmed(world)
+}
+
+fn warmed(world: World) -> World {
     world.run().exits(0);
     world.towpath(&["daemon", "stop"]).exits(0);
     world
@@ -48,6 +53,19 @@ fn a_ticket_of_8_gb() {
 fn a_component_of_8_gb() {
     let line = "truncate -s 8G ../big.wasm; towpath plugin install ../big.wasm --yes";
     capped(&mut ready(), line).exits(2).says("limits.component_bytes");
+}
+
+#[test]
+fn a_plugin_that_hoards_memory_or_never_returns() {
+    let mut world = warmed(with_misfit(""));
+    world.set_plugin("misfit.deed", json!("hoard"));
+    let line = r#"towpath gate run || sed -i s/hoard/loop/ .red/config.yaml; towpath gate run
+        echo '{"tool_name": "Bash", "tool_input": {"command": "spin"}}' | towpath hook claude"#;
+    capped(&mut world, line)
+        .exits(2)
+        .says("limits.plugin_memory_mb")
+        .says("limits.plugin_cpu_s")
+        .says("limits.guard_cpu_s");
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn pack(world: &World, manifest: &str) {
     .unwrap();
 }
 
-fn with_misfit(deed: &str) -> World {
+pub fn with_misfit(deed: &str) -> World {
     with_misfit_granted("", deed)
 }
 

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use towpath_sdk::filter::{Filter, Insertion, MachineOutput, Output, Plan, Run};
 use towpath_sdk::gate::{Description, Finding, Gate, Scope, Subject, Verdict};
+use towpath_sdk::guard::{Call, Guard, Judgement};
 use towpath_sdk::issues::{IssueState, Label};
 use towpath_sdk::landing::{Change, Landing, Publish, Situation, Step};
 use towpath_sdk::lifecycle::{Answer, Lifecycle, Moment, Point};
@@ -45,6 +46,9 @@ impl Gate for Misfit {
             ("remember", _) => assert_eq!(FIRST_BASE.get(), Some(&subject.base)),
             ("loop", _) => while black_box(true) {},
             ("allocate", _) => drop(black_box(vec![1_u8; 1 << 30])),
+            ("hoard", _) => loop {
+                black_box(vec![1_u8; 1 << 20]).leak();
+            },
             ("read", path) => drop(files::read(path, 4096)?),
             ("write", path) => files::write(path, b"overwritten")?,
             ("run", program) => drop(process::run(&Command::Argv(vec![program.into()]))?),
@@ -68,6 +72,13 @@ impl Gate for Misfit {
             _ => {}
         }
         Ok(Verdict::Pass("nothing stopped it".into()))
+    }
+}
+
+impl Guard for Misfit {
+    fn judge(call: Call, _explain: bool) -> Result<Judgement> {
+        while black_box(call.command == "spin") {}
+        Ok(Judgement::allow())
     }
 }
 
@@ -188,6 +199,7 @@ impl Filter for Misfit {
 
 towpath_sdk::export_filter!(Misfit);
 towpath_sdk::export_gate!(Misfit);
+towpath_sdk::export_guard!(Misfit);
 towpath_sdk::export_lifecycle!(Misfit);
 towpath_sdk::export_runner!(Misfit);
 towpath_sdk::export_workflow!(Misfit);
