@@ -1,5 +1,6 @@
 //! From an empty folder to a plugin that runs.
 
+use crate::examples::{blocks, example};
 use crate::oci::installed_through_a_registry;
 use crate::support::model::without_network;
 use crate::support::{World, assert_has, assert_lacks, json};
@@ -12,9 +13,7 @@ fn as_author(test: impl FnOnce(World)) {
 
 /// Runs the `sh` blocks of a tutorial. Its `console` blocks install what the tests already have.
 fn follow_tutorial(world: &World, language: &str) {
-    let page = crate::manual::read(&format!("docs/plugins/{language}.md"));
-    let blocks: Vec<&str> =
-        page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let blocks = blocks(&format!("docs/plugins/{language}.md"), "sh");
     assert_has(&world.sh(&format!("cd ..\n{}", blocks.concat())), "cases[3]");
     assert_has(
         &world.read(".red/towpath.lock"),
@@ -52,7 +51,13 @@ fn the_js_tutorial() {
 
 #[test]
 fn the_c_tutorial() {
-    as_author(|world| follow_tutorial(&world, "c"));
+    as_author(|world| {
+        follow_tutorial(&world, "c");
+        world.sh(&example("plugins/using", "--require"));
+        let publish = example("plugins/marketplaces", "yank").replace("1.2.0", "0.1.0");
+        world.sh(&format!("mkdir ../own; cd ../own; cp -r ../no-todo .\n{publish}"));
+        assert_has(&world.read("../own/shelf/index.json"), r#""yanked": true"#);
+    });
 }
 
 #[test]

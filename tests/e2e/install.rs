@@ -1,5 +1,6 @@
 //! The release archive and its install script. `./x trial` tries `cargo install`, which takes too long for a test.
 
+use crate::examples::example;
 use crate::support::process::Ran;
 use crate::support::server::{Server, answer};
 use crate::support::{World, assert_has, tools};
@@ -83,6 +84,20 @@ fn it_pins_a_version_upgrades_and_removes_only_its_own_files() {
     install(&world, &["--prefix", &prefix, "--uninstall"]).exits(0);
     assert_eq!(world.sh("cd '../a prefix'; find . -type f"), "./share/towpath/work");
     install(&world, &["--prefix", &prefix, "--uninstall"]).exits(2).says("has installed nothing");
+}
+
+#[test]
+fn the_manuals_three_lines_install_pin_and_remove() {
+    let world = World::empty();
+    package_dummy(&world, "0.1.0", "old.1");
+    package_dummy(&world, "0.2.0", "new.1");
+    let lines = example("install", "install.sh");
+    let version_after = |line| {
+        world.sh(&format!("cd releases\n{line}"));
+        world.sh("~/.local/bin/towpath || echo none")
+    };
+    let versions: Vec<_> = lines.lines().map(version_after).collect();
+    assert_eq!(versions, ["towpath 0.2.0", "towpath 0.1.0", "none"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Machines that keep nothing: a job on Actions, a container, and Kubernetes' pods.
 
+use crate::examples::example;
 use crate::install::{VERSION, package_towpath};
 use crate::support::forge::{Forge, on_github};
 use crate::support::model::without_network_as_root;
@@ -115,7 +116,7 @@ fn the_actions_steps_land_an_issue_for_a_writer_and_grant_only_what_is_named() {
         ];
         forge.origin(&format!("update-ref refs/towpath/claims/{id} main"));
         step(forge, "run", &variables).0.exits(0).says("own account put this issue back");
-        forge.origin(&format!("update-ref -d refs/towpath/claims/{id}"));
+        forge.sh(&example("claims", "push origin :").replace('7', &id));
         let log = step(forge, "run", &variables).0.exits(0).stdout;
         assert!(log.starts_with("::stop-commands::") && log.contains("claimed: </td>"), "{log}");
         assert_eq!((forge.standing(&id), forge.note("key")), ("closed".into(), "fake-key:".into()));

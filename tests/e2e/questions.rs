@@ -1,3 +1,4 @@
+use crate::examples::example;
 use crate::support::{World, assert_has, json};
 
 /// Issue 1's question is routine, and any other's is not.
@@ -8,7 +9,7 @@ pub const ASKS: &str = r#"
 
 #[test]
 fn the_inbox_has_the_most_blocking_first_and_an_answer_resumes_the_work() {
-    let world = World::new();
+    let mut world = World::new();
     world.agent(ASKS);
     world.set(
         "afk.hooks.on_person_needed",
@@ -38,11 +39,11 @@ fn the_inbox_has_the_most_blocking_first_and_an_answer_resumes_the_work() {
 
     world.towpath(&["inbox", "answer", "1", "3"]).exits(2).says("the choices go from 1 to 2");
     world.towpath(&["inbox", "answer", "5", "Yes"]).exits(2).says("waits for no answer");
-    world.towpath(&["inbox", "answer", "1", "2"]).exits(0);
-    world.towpath(&["inbox", "answer", "2", "Neither: keep it in memory"]).exits(0);
+    world.install_towpath();
+    world.sh(&example("people", "answer").replacen('7', "1", 1).replace('7', "2"));
     world.towpath(&["run", "--issues", "1,2"]).exits(0);
     assert_has(&world.note("prompt-1-2"), "Which store?\nA person answers: SQLite");
-    assert_has(&world.note("prompt-2-2"), "A person answers: Neither: keep it in memory");
+    assert_has(&world.note("prompt-2-2"), "A person answers: Neither: use UTC");
     assert_eq!(world.landed_files(), "README.md file-1 file-2");
 }
 

@@ -1,6 +1,7 @@
 //! Credentials, `setup`, and what is checked before any money is spent.
 
 use super::outcomes;
+use crate::examples::example;
 use crate::on_both;
 use crate::support::forge::{Forge, on_gitea, on_github, texts};
 use crate::support::server::{Server, answer};
@@ -174,7 +175,9 @@ fn giteas_token_is_checked_and_goes_to_no_other_server_unless_the_user_allows_it
         forge.set("gitea.url", json!(other.address));
         forge.towpath(&["issue", "list"]).exits(2).says("towpath plugin allow GITEA_TOKEN");
         assert_eq!(other.requests().len(), 0);
-        forge.towpath(&["plugin", "allow", "GITEA_TOKEN", &other.address, "--yes"]).exits(0);
+        forge.world.install_towpath();
+        let allow = example("plugins/using", "allow") + " --yes";
+        forge.sh(&allow.replace("https://git.example.org:3000", &other.address));
         forge.towpath(&["issue", "list"]).exits(75).says("Gitea answered 429");
         assert_has(&other.requests()[0].head, token.to_str().unwrap());
         assert_eq!(forge.starts(), "");

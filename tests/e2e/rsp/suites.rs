@@ -2,6 +2,7 @@
 
 use super::samples::{SAMPLES, Sample};
 use super::{handle_in, shell};
+use crate::examples::example;
 use crate::support::{World, assert_has, json};
 
 /// With the streams together, apart, and from a script that hides which tool it runs.
@@ -34,7 +35,7 @@ fn of_cargo_build() {
 fn of_cargo_test_with_a_backtrace_or_with_nothing_captured() {
     let (sample, world) = failures_survive("cargo-test");
     for line in [
-        "export RUST_BACKTRACE=1; rsp cargo test",
+        &example("rsp", "cargo test").replace("towpath", "export RUST_BACKTRACE=1;"),
         "rsp cargo test -- --nocapture --test-threads 1",
     ] {
         let (status, short) = shell(&world, line);
