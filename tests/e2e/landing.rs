@@ -1,3 +1,4 @@
+use crate::support::forge::let_time_pass;
 use crate::support::{World, assert_has, assert_lacks, json};
 
 /// Pushes a commit to origin's trunk, as a colleague would.
@@ -12,6 +13,39 @@ fn with_colleague() -> World {
     let world = World::new();
     world.set("afk.writable", json!(["~", world.top.join("origin.git")]));
     world
+}
+
+#[test]
+fn a_commit_that_was_forced_off_the_trunk_does_not_come_back_with_a_change() {
+    let world = World::new();
+    world.commit(&[("secret", "x")]);
+    world.set("afk.protected_paths", json!(["file-1", "file-2"]));
+    world.agent(
+        r#"[ "$id$round" != 31 ] || { mark begun x; await purged; }; put "file-$id" x; finish"#,
+    );
+    ["Starts over", "Is rebased", "Is in its round"]
+        .into_iter()
+        .for_each(|title| _ = world.add(title));
+    let run = world.start(&["run"]);
+    world.await_note("begun");
+    world.sh("git reset -q --keep HEAD~; git push -qf");
+    let_time_pass();
+    world.mark("purged");
+    run.wait().exits(1);
+    ["1", "2"].into_iter().for_each(|id| _ = world.towpath(&["approve", id]).exits(0));
+    world.run().exits(1);
+    for id in ["1", "2", "3"] {
+        world.assert_issue(id, "parked", "which origin/main lacks");
+    }
+    assert_eq!(world.landed_files(), "README.md");
+
+    world.set("afk.protected_paths", json!([]));
+    world.towpath(&["requeue", "1", "--fresh"]).exits(0);
+    world.run().exits(0);
+    world.sh("git switch -qc mine refs/towpath/issues/2/head; git rebase -q --onto main HEAD~");
+    world.towpath(&["retake", "2", "mine"]).exits(0);
+    assert_eq!(world.landed_files(), "README.md file-1 file-2");
+    assert_eq!(world.origin("log --format=%s main -- secret"), "");
 }
 
 #[test]

@@ -131,6 +131,22 @@ fn one_that_is_closed_or_stopped_while_a_later_ones_hook_runs_stays_behind() {
 }
 
 #[test]
+fn what_is_taken_off_the_trunk_meanwhile_comes_back_with_neither_a_push_nor_a_rider() {
+    let world = with_tickets(3);
+    world.towpath(&["issue", "add", "Builds on it", "--after", "1"]).exits(0);
+    let run = line_up(&world, 3, ":", "await go-4; git mv file-1 file-4; git commit -qm Move");
+    world.mark("go-4");
+    wait_until("it is in line", || {
+        world.towpath(&["status"]).stdout.matches("waiting to land").count() == 2
+    });
+    world.origin("update-ref refs/heads/main main^");
+    world.mark("depart");
+    run.wait().exits(1);
+    world.assert_issue("4", "parked", "which origin/main lacks");
+    assert_eq!(world.landed_files(), "README.md file-2 file-3");
+}
+
+#[test]
 fn each_issues_own_boxes_are_run_on_the_train() {
     let world = with_tickets(4);
     world.write(".red/tickets/4.md", "# Alone\n\n## Done when\n\n- [ ] `$ test ! -e file-3`\n");

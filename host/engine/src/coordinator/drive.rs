@@ -252,6 +252,7 @@ impl<'c> Coordinator<'c> {
         case.save()?;
         self.await_place(case)?;
         let tip = self.trunk.tip(self.stop)?;
+        self.check_base(case, &tip)?;
         if case.record.work.is_none() && case.record.published.is_none() && case.is_shared()? {
             self.adopt_branch(case, &tip)?;
         }

@@ -10,6 +10,7 @@ mod pick;
 mod places;
 mod preflight;
 mod pulse;
+mod rewound;
 mod schedule;
 mod watch;
 mod workers;

@@ -207,6 +207,10 @@ impl<'a> Trunk<'a> {
         let mut options: Vec<String> =
             fences.first().map(|_| "--atomic".into()).into_iter().collect();
         let mut refspecs = vec![format!("{commit}:refs/heads/{}", self.name)];
+        // A trunk that was set back meanwhile would take the push too, and regain what it had lost. This forces nothing.
+        if self.project.objects().parents(commit)?.iter().any(|parent| parent == tip) {
+            options.push(format!("--force-with-lease=refs/heads/{}:{tip}", self.name));
+        }
         // Git checks only the refs that a push changes, so each claim is written again.
         for Fence { name, commit: note } in fences {
             options.push(format!("--force-with-lease={name}:{note}"));

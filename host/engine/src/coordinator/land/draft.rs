@@ -25,6 +25,7 @@ impl<'c> Coordinator<'c> {
 
     fn publish_draft(&self, case: &mut Case<'c>, Pass { head, evidence, .. }: Pass) -> Result<()> {
         let tip = self.trunk.tip(self.stop)?;
+        self.check_base(case, &tip)?;
         let change =
             Change { evidence, ..self.change(&case.issue.summary, &case.record, None, &tip)? };
         let Some(words) =

@@ -40,6 +40,8 @@ struct Landing<'a, 'c> {
     case: &'a mut Case<'c>,
     head: String,
     tip: String,
+    /// The last tip that was seen to hold what the change builds on.
+    checked_tip: String,
     /// Whether the trunk holds `head`.
     is_merged: bool,
     built: Option<Built>,
@@ -179,6 +181,7 @@ impl<'a, 'c> Landing<'a, 'c> {
             case,
             head,
             tip,
+            checked_tip: String::new(),
             is_merged: false,
             built: None,
             passed_train: None,
@@ -220,6 +223,7 @@ impl<'a, 'c> Landing<'a, 'c> {
         if self.is_interjected() {
             return self.done(Event::Interjected);
         }
+        self.check_base()?;
         let mut change =
             run.change(&self.case.issue.summary, &self.case.record, self.pull.as_ref(), &self.tip)?;
         change.is_merged = self.is_merged;
@@ -268,6 +272,14 @@ impl<'a, 'c> Landing<'a, 'c> {
             }
         }
         Ok(Flow::Again)
+    }
+
+    fn check_base(&mut self) -> Result<()> {
+        if !self.is_merged && self.checked_tip != self.tip {
+            self.run.check_base(self.case, &self.tip)?;
+            self.checked_tip.clone_from(&self.tip);
+        }
+        Ok(())
     }
 
     /// Fails if it is being stopped. False if a person has said something that the workflow must hear first.

@@ -66,6 +66,7 @@ impl Landing<'_, '_> {
         match call {
             Call::Clear { tip, cleared } => {
                 self.tip = tip;
+                self.check_base()?;
                 self.ask_for_vetoes()?;
                 let _ = cleared.send(());
             }
