@@ -270,3 +270,22 @@ fn the_lock_on_packed_refs_that_our_own_killed_git_left_is_cleared() {
         ""
     );
 }
+
+#[test]
+fn a_moved_checkout_lands_nothing_while_its_workspaces_are_left_behind() {
+    let mut world = World::new();
+    world.install_towpath();
+    world.agent(r#"if [ "$round" = 1 ]; then put begun x; echo '<promise>BLOCKED</promise>'; else put rest x; finish; fi"#);
+    world.add("One");
+    world.run().exits(1);
+    world.towpath(&["requeue", "1"]).exits(0);
+    world.sh("cp -a . ../copy; cd ../copy; towpath run --dry-run");
+
+    let moved = world.top.join("moved");
+    fs_err::rename(&world.root, &moved).unwrap();
+    world.root = moved;
+    world.run().exits(2).says("was moved from").says("towpath/workspaces/project-");
+    world.sh("rm -r ../towpath/workspaces/project-*");
+    world.run().exits(0);
+    assert_eq!(world.landed_files(), "README.md begun rest");
+}

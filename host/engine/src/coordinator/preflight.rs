@@ -28,6 +28,7 @@ pub(crate) fn preflight(
     }
     confinement::check(project)?;
     workspace::check_room(project)?;
+    workspace::check_unmoved(project)?;
     for pattern in workspace::unmatched_copies(project)? {
         tracing::warn!("`{pattern}` in `afk.copy` matches nothing");
     }

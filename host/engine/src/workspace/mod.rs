@@ -15,6 +15,7 @@ mod integrity;
 mod large_files;
 mod lend;
 mod links;
+mod moved;
 mod pool;
 mod prepare;
 mod retire;
@@ -32,6 +33,7 @@ use std::sync::Arc;
 
 use self::copies::Copies;
 pub(crate) use self::environment::Environment;
+pub(crate) use self::moved::check_unmoved;
 pub(crate) use self::prepare::SetupFailure;
 pub(crate) use self::retire::{retire, uncommitted};
 pub(crate) use self::room::check_room;
@@ -99,6 +101,7 @@ impl<'a> Workspace<'a> {
         stop: &Stop,
         before: impl FnOnce(u32) -> Result<Vec<(String, String)>>,
     ) -> Result<Self> {
+        moved::note_place(project)?;
         pool::lease(project, purpose.id, stop)?;
         let mut workspace =
             Self::with_variables(project, (purpose.id, purpose), (stop, Slot::Always), before)?;
