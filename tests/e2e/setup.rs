@@ -89,7 +89,16 @@ fn a_python_project() {
     );
     world.write("CLAUDE.md", &(text.replace("commit, and stop", "dance") + "After.\r\n"));
     world.towpath(&["setup", "--yes", "--no-proof"]).exits(0);
-    assert_eq!(world.read("CLAUDE.md"), text + "After.\r\n");
+    assert_eq!(world.read("CLAUDE.md"), text.clone() + "After.\r\n");
+
+    let quoted = format!("Leave `<!-- towpath:begin -->` alone.\r\n{text}");
+    let doubled = format!("<!-- towpath:begin -->\r\n{text}");
+    for (own, is_refused) in [(quoted, false), (doubled, true)] {
+        world.write("CLAUDE.md", &own);
+        let ran = world.towpath(&["setup", "--yes", "--no-proof"]);
+        assert_eq!((ran.stdout + &ran.stderr).contains("must have one line"), is_refused);
+        assert_eq!(world.read("CLAUDE.md"), own);
+    }
 }
 
 #[test]

@@ -99,13 +99,14 @@ impl Edits {
         let (begin, end, text) = (mark("begin"), mark("end"), self.text(name)?.unwrap_or_default());
         let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
         let block = format!("{begin}\n{}\n{end}", lines.trim_end()).replace('\n', newline);
-        let text = match (text.find(&begin), text.find(&end)) {
-            (Some(from), Some(to)) if from < to => {
-                let old = &text[from..to + end.len()];
-                if old.lines().eq(block.lines()) { text } else { text.replacen(old, &block, 1) }
+        let text = match (&lines_of(&text, &begin)[..], &lines_of(&text, &end)[..]) {
+            (&[from], &[to]) if from < to => {
+                let to = to + end.len();
+                let is_current = text[from..to].lines().eq(block.lines());
+                if is_current { text } else { [&text[..from], &block, &text[to..]].concat() }
             }
-            (None, None) if text.is_empty() => block + newline,
-            (None, None) => [
+            ([], []) if text.is_empty() => block + newline,
+            ([], []) => [
                 text.as_str(),
                 if text.ends_with('\n') { "" } else { newline },
                 newline,
@@ -114,8 +115,12 @@ impl Edits {
             ]
             .concat(),
             _ => {
-                return Err(Error::usage(format!("{name} lacks `{begin}` or, after it, `{end}`"))
-                    .with_hint("put the mark back, or remove the other"));
+                return Err(Error::usage(format!(
+                    "{name} must have one line `{begin}` and, after it, one line `{end}`"
+                ))
+                .with_hint(
+                    "leave one of each, with none of your own text between them; or remove all",
+                ));
             }
         };
         self.write(name, Some(text.into_bytes()))
@@ -165,6 +170,18 @@ impl Edits {
         }
         Ok(())
     }
+}
+
+/// Where `mark` stands on a line of its own. One in a sentence is the user's text.
+fn lines_of(text: &str, mark: &str) -> Vec<usize> {
+    let (mut start, mut found) = (0, Vec::new());
+    for line in text.split_inclusive('\n') {
+        if line.trim_start_matches('\u{feff}').trim() == mark {
+            found.extend(line.find(mark).map(|at| start + at));
+        }
+        start += line.len();
+    }
+    found
 }
 
 pub(crate) fn diff(name: &str, before: &str, after: &str) -> String {
