@@ -45,6 +45,7 @@ fn install_and_remove_keep_the_configs_comments_and_order() {
     assert_eq!(world.read(CONFIG), mine);
     assert_lacks(&world.read(LOCK), "no-todo");
     world.assert_refused(&["plugin", "remove", "brief"], "part of the bundle `dev`");
+    world.assert_refused(&["plugin", "remove", "brain"], "`brain` is not pinned");
 }
 
 #[test]

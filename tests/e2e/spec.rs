@@ -138,7 +138,11 @@ fn a_sliced_spec_closes_after_its_steps_and_moves_in_the_workspace() {
     assert_eq!(spec(&world, &["slice", &id]), sliced);
     world.assert_issue("3", "waiting", "waits for 1, 2");
     world.sh("sed -i 's/^steps:/&\\n  - Say nothing/' .red/specs/planned/*");
-    world.towpath(&["spec", "slice", &id]).exits(2).says("was filed with other issues");
+    world
+        .towpath(&["spec", "slice", &id])
+        .exits(2)
+        .says("was filed with other issues")
+        .says("close 1, 2, 3,");
     world.sh("git checkout -q .red/specs");
     world.agent(&format!(
         r#"case $id$round in

@@ -115,7 +115,7 @@ impl<'a> Tree<'a> {
             several => {
                 let paths: Vec<&str> = several.iter().map(|spec| spec.path.as_str()).collect();
                 Err(Error::invalid(format!("`{typed}` could be {}", paths.join(" or ")))
-                    .with_hint("give its whole id"))
+                    .with_hint("give its whole id; of two files with one id, remove one"))
             }
         }
     }

@@ -10,7 +10,7 @@ use towpath_runtime::contract::errors::ErrorKind;
 use towpath_runtime::contract::tools;
 pub use towpath_runtime::contract::tools::Display;
 
-use super::{Effect, IssueRow, NewIssue, Tool, add_issue, list_issues};
+use super::{Effect, IssueRow, NewIssue, Tool, add_issue, list_issues, show_issue};
 use crate::checkout::Checkout;
 use crate::secrets::Secrets;
 use crate::{Error, Project, Result};
@@ -173,11 +173,18 @@ fn file(project: &Project, tickets: Vec<tools::Ticket>) -> Result<Vec<IssueRow>>
     rows.truncate(1 + rows.windows(2).take_while(|pair| age(&pair[0]) < age(&pair[1])).count());
     // It could not be made to wait for the new ones.
     if let Some(row) = tickets[rows.len()..].iter().find_map(|ticket| twin(&open, ticket)) {
+        let has = |rows: &[IssueRow], id: &String| rows.iter().any(|row| row.id == *id);
+        let mut stale = show_issue(project, &row.id)?.dependencies;
+        stale.retain(|id| has(&open, id) && !has(&rows, id));
+        stale.push(row.id.clone());
         return Err(Error::usage(format!(
             "issue {}, `{}`, was filed with other issues than these",
             row.id, row.title
         ))
-        .with_hint("close those that no longer fit, and that one, and then try again"));
+        .with_hint(format!(
+            "close {}, or they would run beside the new ones; then try again",
+            stale.join(", ")
+        )));
     }
     for tools::Ticket { title, body, labels, after } in tickets.into_iter().skip(rows.len()) {
         let after = after.iter().map(|at| rows[*at as usize].id.clone()).collect();

@@ -340,7 +340,8 @@ fn leavers<'a>(
 }
 
 pub(super) fn not_pinned(project: &Project, name: &str) -> Error {
-    match project.catalog.packages().find(|package| package.manifest.name == name) {
+    let is_member = |package: &&Package| package.manifest.name == name && package.section != name;
+    match project.catalog.packages().find(is_member) {
         Some(member) => {
             Error::usage(format!("`{name}` is part of the bundle `{}`", member.section))
                 .with_hint("name the bundle")
