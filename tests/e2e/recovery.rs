@@ -284,8 +284,22 @@ fn a_moved_checkout_lands_nothing_while_its_workspaces_are_left_behind() {
     let moved = world.top.join("moved");
     fs_err::rename(&world.root, &moved).unwrap();
     world.root = moved;
+    world.sh("ln -s moved ../project");
     world.run().exits(2).says("was moved from").says("towpath/workspaces/project-");
     world.sh("rm -r ../towpath/workspaces/project-*");
     world.run().exits(0);
     assert_eq!(world.landed_files(), "README.md begun rest");
+}
+
+#[test]
+fn a_new_clone_at_the_same_path_takes_over_no_workspace() {
+    let world = World::new();
+    world.agent(r#"if [ "$round" = 1 ]; then put old x; echo '<promise>BLOCKED</promise>'; else put new x; finish; fi"#);
+    world.add("Old");
+    world.run().exits(1);
+    world.sh("cd ..; mv project aside; git clone -q origin.git project; cp -r aside/.red project; rm -r project/.red/tickets");
+    world.add("New");
+    world.run().exits(0);
+    assert_eq!(world.landed_files(), "README.md new");
+    world.feed("../aside", &["run"], String::new()).exits(2).says("was moved from");
 }

@@ -19,7 +19,7 @@ pub(crate) use self::slots::slot_of;
 pub(crate) use self::source::{Source, read_config, read_lock};
 use crate::gates::StartedGates;
 use crate::git::Repository;
-use crate::key::{key, short_hash, slug};
+use crate::key::key;
 use crate::lifecycle::Audience;
 use crate::patience::Patience;
 use crate::{Error, Result};
@@ -198,9 +198,7 @@ impl Project {
 
     /// Holds this repository's workspaces.
     pub(crate) fn workspaces(&self) -> PathBuf {
-        let repository = self.repository();
-        let hash = short_hash(repository.git_dir.as_os_str().as_encoded_bytes());
-        self.source.home.workspaces().join(format!("{}-{hash}", slug(&repository.name())))
+        crate::workspace::workspaces(self)
     }
 }
 

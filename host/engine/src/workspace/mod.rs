@@ -15,7 +15,7 @@ mod integrity;
 mod large_files;
 mod lend;
 mod links;
-mod moved;
+mod place;
 mod pool;
 mod prepare;
 mod retire;
@@ -33,7 +33,7 @@ use std::sync::Arc;
 
 use self::copies::Copies;
 pub(crate) use self::environment::Environment;
-pub(crate) use self::moved::check_unmoved;
+pub(crate) use self::place::{check_unmoved, workspaces};
 pub(crate) use self::prepare::SetupFailure;
 pub(crate) use self::retire::{retire, uncommitted};
 pub(crate) use self::room::check_room;
@@ -101,7 +101,7 @@ impl<'a> Workspace<'a> {
         stop: &Stop,
         before: impl FnOnce(u32) -> Result<Vec<(String, String)>>,
     ) -> Result<Self> {
-        moved::note_place(project)?;
+        place::note(project, stop)?;
         pool::lease(project, purpose.id, stop)?;
         let mut workspace =
             Self::with_variables(project, (purpose.id, purpose), (stop, Slot::Always), before)?;
@@ -122,6 +122,7 @@ impl<'a> Workspace<'a> {
         branch: &str,
         stop: &Stop,
     ) -> Result<Self> {
+        place::note(project, stop)?;
         Self::with_variables(project, (purpose.id, purpose), (stop, Slot::Always), |_| {
             Ok(Vec::new())
         })?
@@ -135,6 +136,7 @@ impl<'a> Workspace<'a> {
         variables: Vec<(String, String)>,
         stop: &Stop,
     ) -> Result<Self> {
+        place::note(project, stop)?;
         let work = Work { base: base.into(), head: base.into(), snapshot: None };
         let purpose = Purpose { id: &reviewers_id(id), runner: "", work };
         Self::with_variables(project, (id, purpose), (stop, Slot::Always), |_| Ok(variables))?
