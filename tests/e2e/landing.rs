@@ -23,16 +23,18 @@ fn a_commit_that_was_forced_off_the_trunk_does_not_come_back_with_a_change() {
     world.agent(
         r#"[ "$id$round" != 31 ] || { mark begun x; await purged; }; put "file-$id" x; finish"#,
     );
-    ["Starts over", "Is rebased", "Is in its round"]
-        .into_iter()
-        .for_each(|title| _ = world.add(title));
+    for title in ["Starts over", "Is rebased", "Is in its round"] {
+        world.add(title);
+    }
     let run = world.start(&["run"]);
     world.await_note("begun");
     world.sh("git reset -q --keep HEAD~; git push -qf");
     let_time_pass();
     world.mark("purged");
     run.wait().exits(1);
-    ["1", "2"].into_iter().for_each(|id| _ = world.towpath(&["approve", id]).exits(0));
+    for id in ["1", "2"] {
+        world.towpath(&["approve", id]).exits(0);
+    }
     world.run().exits(1);
     for id in ["1", "2", "3"] {
         world.assert_issue(id, "parked", "which origin/main lacks");
@@ -46,6 +48,33 @@ fn a_commit_that_was_forced_off_the_trunk_does_not_come_back_with_a_change() {
     world.towpath(&["retake", "2", "mine"]).exits(0);
     assert_eq!(world.landed_files(), "README.md file-1 file-2");
     assert_eq!(world.origin("log --format=%s main -- secret"), "");
+}
+
+#[test]
+fn a_dropped_commit_that_a_person_pulled_into_the_workspace_stays_off_the_trunk() {
+    let world = World::new();
+    world.set("afk.protected_paths", json!(["file-1"]));
+    world.add("One");
+    world.run().exits(0);
+    world.commit(&[("secret", "x")]);
+    let workspace = world.issue("1")["workspace"].take();
+    world.sh(&format!("git -C {workspace} pull -q --no-rebase --no-edit origin main"));
+    world.towpath(&["retake", "1"]).exits(0);
+    world.sh("git reset -q --keep HEAD~; git push -qf");
+    world.towpath(&["approve", "1"]).exits(0);
+    world.run().exits(1).says("which origin/main lacks");
+    assert_eq!(world.landed_files(), "README.md");
+}
+
+#[test]
+fn a_mirror_that_is_behind_gets_the_push_too() {
+    let world = World::new();
+    world.sh("git clone -q --bare . ../mirror.git");
+    world.commit(&[("newer", "x")]);
+    world.sh("for own in origin mirror; do git remote set-url --add --push origin $PWD/../$own.git; done");
+    world.add("One");
+    world.run().exits(0);
+    assert_eq!(world.sh("git -C ../mirror.git rev-parse main"), world.origin("rev-parse main"));
 }
 
 #[test]
@@ -85,6 +114,10 @@ fn with_no_remote_changes_gather_on_a_branch_that_one_command_takes() {
     world.commit(&[("mine", "")]);
     world.add("Two");
     let report = world.run().exits(0).json();
+    world
+        .sh("git clone -q --bare --single-branch . ../late.git; git remote add origin ../late.git");
+    world.run().exits(0).says("landed/main has changes that origin/main lacks");
+    world.sh("git remote remove origin");
     world.sh(report["take_command"].as_str().unwrap());
     assert_eq!(world.read("file-2"), "README.md file-1 mine\n");
     assert_eq!(world.run().exits(0).json()["take_command"], json!(null));

@@ -55,6 +55,7 @@ pub(crate) fn preflight(
     }
     warnings.iter().for_each(|finding| tracing::warn!("{}", finding.message));
     let tip = trunk.tip(stop)?;
+    trunk.warn_of_stranded(&tip)?;
     if rules.is_some() && project.repository().signs() {
         project.repository().check_signing(&tip)?;
     }

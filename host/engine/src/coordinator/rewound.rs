@@ -25,11 +25,16 @@ impl Coordinator<'_> {
         let Some(fork) = fork_with(&self.trunk.fresh_tip(self.stop)?)? else { return Ok(()) };
         let (id, trunk) = (case.id(), self.trunk.destination());
         let (base, head) = (&work.base, &work.head);
+        let doubt = if repository.git_dir.join("shallow").exists() {
+            "this clone is shallow and may be wrong, so first try `git fetch --unshallow` and a plain requeue; "
+        } else {
+            ""
+        };
         Err(Error::fault(format!(
             "it builds on {fork:.12}..{base:.12}, which {trunk} lacks, and would bring those commits in"
         ))
         .with_hint(format!(
-            "`towpath requeue {id} --fresh` starts over; to keep its work, rebase {base:.12}..{head:.12} onto {trunk} and give that branch to `towpath retake {id}`"
+            "{doubt}`towpath requeue {id} --fresh` starts over; to keep its work, rebase {base:.12}..{head:.12} onto {trunk} and give that branch to `towpath retake {id}`"
         )))
     }
 }

@@ -208,7 +208,9 @@ impl<'a> Trunk<'a> {
             fences.first().map(|_| "--atomic".into()).into_iter().collect();
         let mut refspecs = vec![format!("{commit}:refs/heads/{}", self.name)];
         // A trunk that was set back meanwhile would take the push too, and regain what it had lost. This forces nothing.
-        if self.project.objects().parents(commit)?.iter().any(|parent| parent == tip) {
+        if self.pushes_where_it_fetches()
+            && self.project.objects().parents(commit)?.iter().any(|parent| parent == tip)
+        {
             options.push(format!("--force-with-lease=refs/heads/{}:{tip}", self.name));
         }
         // Git checks only the refs that a push changes, so each claim is written again.
@@ -239,6 +241,12 @@ impl<'a> Trunk<'a> {
         }
     }
 
+    /// If not, what is pushed to may rightly be behind the tip.
+    fn pushes_where_it_fetches(&self) -> bool {
+        let count = |name: &str| self.repository.config().filter(|(key, _)| *key == name).count();
+        count("remote.origin.pushurl") == 0 && count("remote.origin.url") == 1
+    }
+
     fn advance_locally(&self, tip: &str, commit: &str) -> Result<Pushed> {
         let (repository, landed) = (self.repository, self.landed_ref());
         let found = repository
@@ -263,6 +271,20 @@ impl<'a> Trunk<'a> {
             commit.clone_into(holder);
         }
         Ok(Pushed::Landed)
+    }
+
+    /// Warns of changes that landed before there was an origin, and never reached it.
+    pub fn warn_of_stranded(&self, tip: &str) -> Result<()> {
+        if self.has_origin()
+            && let Some(landed) = self.repository.commit(&self.landed_ref())?
+            && !self.repository.is_ancestor(&landed, tip)?
+        {
+            let (name, destination) = (&self.name, self.destination());
+            tracing::warn!(
+                "landed/{name} has changes that {destination} lacks, so no issue builds on them; merge and push that branch, or delete it"
+            );
+        }
+        Ok(())
     }
 
     /// The one command that brings landed changes into the user's trunk, if any wait there.

@@ -98,6 +98,9 @@ impl Worker<'_> {
         let mut judgements =
             checked.map_or_else(|| self.check(), |checked| Ok(checked.evidence))?;
         let (head, base) = (self.workspace.work.head.clone(), self.base()?);
+        if self.workspace.advance_base(&base)? {
+            self.case.record.work = Some(self.workspace.work.clone());
+        }
         let pass = |evidence: &Vec<Judgement>| Pass {
             head: head.clone(),
             gates: gates.fingerprint(),

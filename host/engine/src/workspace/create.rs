@@ -83,6 +83,18 @@ impl Workspace<'_> {
         Ok(())
     }
 
+    /// Takes a newer trunk commit, which an agent or a person merged by themselves, as the base. Returns whether it did.
+    pub fn advance_base(&mut self, fork: &str) -> Result<bool> {
+        let is_newer = fork != self.work.base
+            && fork != self.work.head
+            && self.project.repository().is_ancestor(&self.work.base, fork)?;
+        if is_newer {
+            fork.clone_into(&mut self.work.base);
+            self.pin_base()?;
+        }
+        Ok(is_newer)
+    }
+
     /// Keeps `git gc` in the primary off the objects that the workspace borrows.
     pub(super) fn pin_base(&self) -> Result<()> {
         self.project.repository().set_ref(&self.refs.base(), &self.work.base)
