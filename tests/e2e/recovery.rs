@@ -286,6 +286,7 @@ fn a_moved_checkout_lands_nothing_while_its_workspaces_are_left_behind() {
     world.root = moved;
     world.sh("ln -s moved ../project");
     world.run().exits(2).says("was moved from").says("towpath/workspaces/project-");
+    assert_has(&world.findings(), "was moved from");
     world.sh("rm -r ../towpath/workspaces/project-*");
     world.run().exits(0);
     assert_eq!(world.landed_files(), "README.md begun rest");
@@ -302,4 +303,23 @@ fn a_new_clone_at_the_same_path_takes_over_no_workspace() {
     world.run().exits(0);
     assert_eq!(world.landed_files(), "README.md new");
     world.feed("../aside", &["run"], String::new()).exits(2).says("was moved from");
+}
+
+#[test]
+fn a_restored_backup_gives_no_issue_the_workspace_of_a_later_one() {
+    for has_pool in [false, true] {
+        let world = World::new();
+        world.set("afk.worktree_pool.enabled", json!(has_pool));
+        world.agent(r#"if [ "$id$round" = 21 ]; then put old x; echo '<promise>BLOCKED</promise>'; else put "file-$id" x; finish; fi"#);
+        world.add("First");
+        world.run().exits(0);
+        world.sh("cp -a . ../backup");
+        world.add("Old");
+        world.run().exits(1);
+        world.sh("cd ..; rm -rf project; mv backup project");
+        world.add("New");
+        world.run().exits(0).says("has no record of");
+        assert_eq!(world.landed_files(), "README.md file-1 file-2");
+        assert_eq!(world.sh("cat ../towpath/workspaces/*/2.kept-*/project/old"), "x");
+    }
 }

@@ -105,6 +105,7 @@ impl<'a> Workspace<'a> {
         pool::lease(project, purpose.id, stop)?;
         let mut workspace =
             Self::with_variables(project, (purpose.id, purpose), (stop, Slot::Always), before)?;
+        workspace.set_aside_if_unknown()?;
         if workspace.exists() {
             workspace.recover()?;
         } else {

@@ -1,10 +1,11 @@
 //! Removes a workspace, once all that it holds is reachable from the user's repository.
 
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use towpath_runtime::contract::repo::EntryKind;
 
-use super::state::remove;
+use super::state::{State, remove};
 use super::{Purpose, Workspace};
 use crate::case::Case;
 use crate::key::nonce;
@@ -26,9 +27,7 @@ pub(crate) fn retire(case: &mut Case<'_>) -> Result<()> {
     if workspace.exists()
         && let Err(error) = workspace.save_all(is_landed)
     {
-        let kept = super::folder_outside_pool(case.project, case.id())
-            .with_extension(format!("kept-{}", nonce()));
-        fs_err::rename(&workspace.folder, &kept)?;
+        let kept = workspace.set_aside()?;
         // It still borrows objects, so its base stays pinned.
         let base = &workspace.work.base;
         case.project.repository().set_ref(&workspace.refs.saved(base), base)?;
@@ -66,6 +65,31 @@ pub(crate) fn uncommitted(case: &Case<'_>) -> Result<Vec<String>> {
 }
 
 impl Workspace<'_> {
+    /// Moves it to where nothing uses or removes it.
+    fn set_aside(&self) -> Result<PathBuf> {
+        let kept = super::folder_outside_pool(self.project, &self.id)
+            .with_extension(format!("kept-{}", nonce()));
+        fs_err::rename(&self.folder, &kept)?;
+        Ok(kept)
+    }
+
+    /// One that the repository knows nothing of, as after a backup is restored, may be that of another issue with this id.
+    pub(super) fn set_aside_if_unknown(&mut self) -> Result<()> {
+        if self.exists()
+            && self.work.head == self.work.base
+            && self.project.repository().commit(&self.refs.base())?.is_none()
+        {
+            let kept = self.set_aside()?;
+            self.state = State::default();
+            tracing::warn!(
+                "issue {}: a workspace that this repository has no record of is kept in {}",
+                self.id,
+                kept.display()
+            );
+        }
+        Ok(())
+    }
+
     fn save_all(&mut self, is_landed: bool) -> Result<()> {
         self.recover()?;
         let status = self.status()?;

@@ -78,6 +78,7 @@ pub fn doctor(opened: &Result<Project>, home: &Home) -> Checkup {
         findings.check("agent", |_| agent(project));
         findings.check("gates", |_| gates(project));
         findings.check("disk", |_| crate::workspace::check_room(project));
+        findings.check("disk", |_| crate::workspace::check_unmoved(project));
         let is_reachable = findings.check("forge", |findings| forge(project, findings));
         findings.check("hosts", |findings| hosts::check(project, findings));
         if is_reachable {
