@@ -73,26 +73,30 @@ impl<'a> Forge<'a> {
             // One that ended with other commits is from an earlier life of the issue.
             let heads = [published.head.as_ref(), record.passed.as_ref().map(|pass| &pass.head)];
             let is_ours = |found: &towpath_runtime::contract::forge::Found| {
+                let is_revived = published.may_revive && Some(found.number) == published.dismissed;
                 found.state == PullState::Open
+                    || (is_revived && matches!(found.state, PullState::Merged(_)))
                     || (heads.contains(&Some(&found.head))
                         && Some(found.number) > published.dismissed)
             };
             published.pull = found.filter(is_ours).map(|found| found.number);
         }
         let Some(number) = published.pull else { return Ok(None) };
-        match self.call(|forge| forge.look(number, rules)) {
-            Err(error) if error.kind == ErrorKind::NotFound => {
-                // It was deleted, so the next landing opens another.
-                published.dismiss();
-                Ok(None)
-            }
-            seen => {
-                let pull = seen?;
-                let is_new = |remark: &&Remark| !record.heard.contains(&name_of(remark, true));
-                record.remarks = pull.remarks.iter().filter(is_new).cloned().collect();
-                Ok(Some(pull))
-            }
-        }
+        let seen = match self.call(|forge| forge.look(number, rules)) {
+            Err(error) if error.kind == ErrorKind::NotFound => None,
+            seen => Some(seen?),
+        };
+        let is_ours = |pull: &PullRequest| {
+            pull.branch == *branch || published.last_known() == Some(&pull.head)
+        };
+        let Some(pull) = seen.filter(is_ours) else {
+            // It was deleted, or is in another repository, so the next landing opens another.
+            published.dismiss(false);
+            return Ok(None);
+        };
+        let is_new = |remark: &&Remark| !record.heard.contains(&name_of(remark, true));
+        record.remarks = pull.remarks.iter().filter(is_new).cloned().collect();
+        Ok(Some(pull))
     }
 
     /// Keeps the forge from merging an issue's pull request later, if we had asked it to.

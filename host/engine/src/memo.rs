@@ -94,7 +94,7 @@ fn is_safe_for_git(record: &Record) -> bool {
         .into_iter()
         .flatten()
         .flat_map(|work| [&work.base, &work.head]);
-    let published = record.published.iter().flat_map(|published| &published.head);
+    let published = record.published.iter().flat_map(|own| own.head.iter().chain(&own.taken_in));
     let mut commits =
         works.chain(published).chain(&record.merged).chain(&record.pushing).chain(&record.incoming);
     commits.all(|commit| commit.len() >= 40 && commit.chars().all(|c| c.is_ascii_hexdigit()))

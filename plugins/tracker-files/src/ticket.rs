@@ -141,6 +141,7 @@ impl Ticket {
             withheld: None,
             pending: None,
             activity: None,
+            created_at: None,
         }
     }
 

@@ -77,7 +77,7 @@ impl Forge for Gitea {
     fn look(number: u64, rules: Rules) -> Result<PullRequest> {
         let answer = Self::call("GET", &format!("/pulls/{number}"), None)?;
         let pull: Pull = answer.json()?;
-        let mut seen = pull.bare(&pull.head.sha, answer.now);
+        let mut seen = pull.bare(&pull.head.label, &pull.head.sha, answer.now);
         let verdicts = Verdict::all(number)?;
         if seen.state == PullState::Open {
             seen.must_update = rules.requires_up_to_date && pull.extra.merge_base != pull.base.sha;

@@ -67,7 +67,7 @@ impl Forge for GitHub {
     fn look(number: u64, rules: Rules) -> Result<PullRequest> {
         let answer = Self::call("GET", &format!("/pulls/{number}"), None)?;
         let pull: Pull = answer.json()?;
-        let mut seen = pull.bare(&pull.head.sha, answer.now);
+        let mut seen = pull.bare(&pull.head.name, &pull.head.sha, answer.now);
         if seen.state != PullState::Open {
             // Under a queue its reviews have not been fetched, and few pull requests have a word in them.
             let is_worth_it = !rules.has_queue || pull.extra.review_comments > 0;

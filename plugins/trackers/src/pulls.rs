@@ -29,12 +29,13 @@ impl<Head, Extra> Pull<Head, Extra> {
     }
 
     /// As it would be with no check, review or queue.
-    pub fn bare(&self, head: &str, now: jiff::Timestamp) -> PullRequest {
+    pub fn bare(&self, branch: &str, head: &str, now: jiff::Timestamp) -> PullRequest {
         PullRequest {
             number: self.number,
             url: self.html_url.clone(),
             state: self.state(),
             head: head.to_owned(),
+            branch: branch.to_owned(),
             base_branch: self.base.name.clone(),
             is_draft: self.draft,
             checks: Vec::new(),

@@ -6,6 +6,7 @@ mod claims;
 mod conformance;
 mod github_rules;
 mod merge_queue;
+mod mishaps;
 mod outages;
 mod people;
 mod pulls;

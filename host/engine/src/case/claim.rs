@@ -26,6 +26,7 @@ impl Case<'_> {
         let known = self.issue.clone();
         let Some(lease) = self.acquire()? else { return Ok(false) };
         self.refresh()?;
+        self.part_from_former()?;
         let is_another = !self.is_shared()?
             && known.summary.title != self.issue.summary.title
             && self.issue.comments.is_empty()
@@ -45,6 +46,13 @@ impl Case<'_> {
             adopted => adopted?,
         }
         let was_pending = self.record.pending.is_some();
+        if !was_pending && lease.memo.as_ref().is_some_and(|memo| self.is_formers_wait(memo)) {
+            // That woke it, and nobody has asked for this issue to be run.
+            self.let_go()?;
+            return self
+                .end(Phase::Queued, "another issue's claim was cleared".into())
+                .map(|()| false);
+        }
         if self.notice_reopening(&lease)? && was_pending {
             // Nobody has asked for it to be run again.
             self.let_go()?;
@@ -58,6 +66,12 @@ impl Case<'_> {
             self.note(format!("claimed: {}", self.issue.summary.title))?;
         }
         self.step("starting").map(|()| true)
+    }
+
+    /// Whether a memo that waits came here with a copy of another repository's refs.
+    fn is_formers_wait(&self, memo: &Memo) -> bool {
+        let is_formers = |own: Carried| own.record.created_at != self.record.created_at;
+        memo.waits.is_some() && Carried::read(memo).is_ok_and(is_formers)
     }
 
     /// Takes the claim, and tells the workflow nothing.
@@ -84,7 +98,7 @@ impl Case<'_> {
     pub fn adopt(&mut self, memo: Option<&Memo>) -> Result<()> {
         let Some(memo) = memo else { return Ok(()) };
         let Carried { record: mut theirs, rounds, .. } = Carried::read(memo)?;
-        if theirs.author == self.record.author {
+        if theirs.author == self.record.author || theirs.created_at != self.record.created_at {
             return Ok(());
         }
         let head = |record: &Record| record.work.as_ref().map(|work| work.head.clone());
@@ -119,7 +133,12 @@ impl Case<'_> {
     /// Whoever reopens an issue after a merge that this record missed wants more. Returns whether it started afresh.
     pub fn notice_reopening(&mut self, lease: &Lease) -> Result<bool> {
         let is_reopened = !lease.is_closed && lease.reopenings > self.record.reopenings;
-        let is_afresh = is_reopened && self.start_afresh_if_merged()?;
+        let mut is_afresh = is_reopened && self.start_afresh_if_merged()?;
+        // We left a memo with our work, which goes only when another machine finishes the issue.
+        if is_reopened && lease.memo.is_none() && self.record.work.is_some() {
+            self.start_afresh()?;
+            is_afresh = true;
+        }
         self.record.reopenings = lease.reopenings;
         Ok(is_afresh)
     }
@@ -134,8 +153,11 @@ impl Case<'_> {
         self.start_afresh().map(|()| true)
     }
 
-    /// Drops what a dead run had yet to write, if another machine has had the issue since. Returns whether one has.
+    /// Drops what a dead run had yet to write, if another machine has had the issue since, or another issue has its id. Returns whether it did.
     pub fn yield_if_taken_over(&mut self) -> Result<bool> {
+        if self.read_again()?.map_or(Ok(false), |now| self.give_way_to(now))? {
+            return Ok(true);
+        }
         let is_released = matches!(self.record.actions.front(), Some((_, Action::Release(_))));
         if is_released || !self.is_shared()? || !self.lease().is_ok_and(|lease| lease.is_none()) {
             return Ok(false);
@@ -163,6 +185,8 @@ impl Case<'_> {
             branch: old.branch.filter(|_| published.is_some()),
             published,
             reopenings: old.reopenings,
+            created_at: old.created_at,
+            formers_branch: old.formers_branch,
             heard: old.heard,
             ..Record::default()
         };

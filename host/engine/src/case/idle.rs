@@ -24,6 +24,8 @@ impl Case<'_> {
     ) -> Result<T> {
         if self.record.phase == Phase::Claimed {
             self.yield_if_taken_over()?;
+        } else if let Some(now) = self.read_again()? {
+            self.give_way_to(now)?;
         }
         // A run that died may have left it in hand, perhaps with the change already pushed.
         if (!is_fresh || self.record.landed.is_some()) && self.settle()?.is_some() {

@@ -5,6 +5,7 @@
 
 mod claim;
 mod errands;
+mod former;
 mod idle;
 mod remarks;
 
@@ -96,8 +97,12 @@ impl<'a> Case<'a> {
             None => Tracker::new(project, &ledger).read(id)?,
         };
         ledger.save_copy(&issue)?;
-        let (record, is_untracked) =
+        let (mut record, is_untracked) =
             (ledger.load(id)?.unwrap_or_default(), ledger.is_untracked(id)?);
+        // It has never been claimed.
+        if record.author.is_none() {
+            record.created_at = issue.summary.created_at;
+        }
         Ok(Self {
             project,
             ledger,
@@ -153,15 +158,18 @@ impl<'a> Case<'a> {
 
     /// Reads the issue again. One that is gone, or malformed for now, keeps its last text.
     pub fn refresh(&mut self) -> Result<()> {
-        match self.tracker().read(self.id()) {
-            Ok(issue) if issue != self.issue && issue.summary.id == *self.id() => {
-                self.ledger.save_copy(&issue)?;
-                self.issue = issue;
-            }
-            Err(error) if !error.is_one_issues() => return Err(error),
-            _ => {}
+        if let Some(issue) = self.read_again()?.filter(|issue| *issue != self.issue) {
+            self.ledger.save_copy(&issue)?;
+            self.issue = issue;
         }
         Ok(())
+    }
+
+    fn read_again(&self) -> Result<Option<Issue>> {
+        match self.tracker().read(self.id()) {
+            Err(error) if error.is_one_issues() => Ok(None),
+            issue => Ok(Some(issue?).filter(|issue| issue.summary.id == *self.id())),
+        }
     }
 
     /// Whether the issue is open now. The plan that chose it may be older than another run's work on it.

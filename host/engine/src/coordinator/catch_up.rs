@@ -32,7 +32,7 @@ impl Coordinator<'_> {
             {
                 continue;
             }
-            let state = match Tracker::new(self.project, ledger).read(&id) {
+            let now = match Tracker::new(self.project, ledger).read(&id) {
                 Ok(now) if is_unchanged(&now.summary) => continue,
                 // `doctor --fix` may yet bring back a local ticket.
                 Err(error)
@@ -44,10 +44,14 @@ impl Coordinator<'_> {
                 }
                 Err(error) if error.kind == ErrorKind::NotFound => None,
                 Err(error) if error.is_one_issues() => continue,
-                now => Some(now?.summary.state),
+                now => Some(now?),
             };
             let case = Case::take(self.project, &id, self.stop)?;
             if let Some(mut case) = case.filter(|case| !case.record.is_unfinished()) {
+                let state = now.as_ref().map(|now| now.summary.state);
+                if now.map_or(Ok(false), |now| case.give_way_to(now))? {
+                    continue;
+                }
                 self.end_as_found(&mut case, state)?;
                 case.sweep();
                 let is_news = is_pending || case.record.phase == Phase::Landed;
@@ -79,8 +83,21 @@ impl Coordinator<'_> {
                 Forge::take_back(self.project, &mut case.record)?;
                 case.withdraw("it was moved or removed meanwhile")
             }
-            (None, Some(IssueState::Closed)) => case.withdraw("it was closed meanwhile"),
+            (None, Some(IssueState::Closed)) => {
+                let ended = pull.filter(|pull| self.has_ended(pull));
+                case.withdraw(&closed_meanwhile(
+                    ended.map(|pull| self.why_not_landed(&pull)).as_deref(),
+                ))
+            }
             (None, Some(_)) => case.end(Phase::Queued, "another run has carried on with it".into()),
         }
     }
+}
+
+/// `aside` says what became of its pull request.
+pub(super) fn closed_meanwhile(aside: Option<&str>) -> String {
+    format!(
+        "it was closed meanwhile{}",
+        aside.map(|aside| format!("; {aside}")).unwrap_or_default()
+    )
 }

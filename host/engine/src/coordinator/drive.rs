@@ -5,6 +5,7 @@ use towpath_runtime::contract::lifecycle::Step;
 use towpath_runtime::contract::workflow::{Action, Event};
 use towpath_supervisor::daemon::Seat;
 
+use super::catch_up::closed_meanwhile;
 use super::{Coordinator, heartbeat};
 use crate::case::{Case, is_errand};
 use crate::forge::Forge;
@@ -183,7 +184,11 @@ impl<'c> Coordinator<'c> {
     fn open(&self, case: &mut Case<'_>) -> Result<()> {
         self.notice_ending(case)?;
         if case.record.landed.is_none() && case.issue.summary.state == IssueState::Closed {
-            return Err(Error::new(ErrorKind::ClaimLost, "it was closed meanwhile"));
+            let aside = match &case.record.event {
+                Some(Event::Stuck(why)) => Some(why.as_str()),
+                _ => None,
+            };
+            return Err(Error::new(ErrorKind::ClaimLost, closed_meanwhile(aside)));
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::agent::{Agent, check_prices, find_runner};
 use crate::forge::Forge;
 use crate::gates::Gates;
 use crate::git::Trunk;
-use crate::{Error, Project, Result, Stop, confinement, workspace};
+use crate::{Error, ErrorKind, Project, Result, Stop, confinement, workspace};
 
 /// Returns the trunk's tip, and the forge's rules. `runners` are all that may be started.
 ///
@@ -79,7 +79,13 @@ pub(crate) fn foresee(project: &Project) -> Result<(Option<Rules>, Vec<Finding>)
     let trunk = project.trunk_name();
     let rules = Forge::configured(project)?
         .map(|forge| forge.call(|forge| forge.rules_of(&trunk)))
-        .transpose()?;
+        .transpose()
+        .map_err(|error| match error.kind {
+            ErrorKind::NotFound if error.hint.is_none() => error.with_hint(format!(
+                "push {trunk} to origin, or name the trunk in `plugins.dev.trunk`"
+            )),
+            _ => error,
+        })?;
     let mut findings = Vec::new();
     if let Some(rules) = &rules {
         for (severity, messages) in

@@ -31,10 +31,10 @@ impl Coordinator<'_> {
             ""
         };
         Err(Error::fault(format!(
-            "it builds on {fork:.12}..{base:.12}, which {trunk} lacks, and would bring those commits in"
+            "it builds on {fork:.10}..{base:.10}, which {trunk} lacks and would get"
         ))
         .with_hint(format!(
-            "{doubt}`towpath requeue {id} --fresh` starts over; to keep its work, rebase {base:.12}..{head:.12} onto {trunk} and give that branch to `towpath retake {id}`"
+            "{doubt}`towpath requeue {id} --fresh` starts over; or rebase {base:.10}..{head:.10} for `towpath retake {id} BRANCH`"
         )))
     }
 }

@@ -292,7 +292,7 @@ impl Coordinator<'_> {
                 .cloned(),
         );
         for driven in self.catch_up(ledger, &plan, |id| line.in_hand.contains(id))? {
-            if line.takes.contains_key(&driven.id) {
+            if line.takes.contains_key(&driven.id) || driven.phase == Phase::Withdrawn {
                 line.record(driven);
             }
         }

@@ -74,9 +74,13 @@ pub(crate) struct Reviewed {
 pub(crate) struct Published {
     /// What we last pushed, and so may overwrite.
     pub head: Option<String>,
+    /// What somebody else has pushed since, and we took in.
+    pub taken_in: Option<String>,
     pub pull: Option<u64>,
     /// The last pull request that ended without landing it.
     pub dismissed: Option<u64>,
+    /// Whether that one was not merged, so that a person may yet merge it.
+    pub may_revive: bool,
     /// The commit whose evidence is on the pull request.
     pub shown: Option<String>,
     /// Whether the forge may have been asked to merge it later.
@@ -104,8 +108,14 @@ impl Published {
         self.slates += 1;
     }
 
-    pub fn dismiss(&mut self) {
-        *self = Self { head: self.head.take(), dismissed: self.pull, ..Self::default() };
+    pub fn dismiss(&mut self, may_revive: bool) {
+        let (head, taken_in) = (self.head.take(), self.taken_in.take());
+        *self = Self { head, taken_in, dismissed: self.pull, may_revive, ..Self::default() };
+    }
+
+    /// The last commit that we know the branch to have had.
+    pub fn last_known(&self) -> Option<&String> {
+        self.taken_in.as_ref().or(self.head.as_ref())
     }
 }
 
@@ -167,6 +177,10 @@ pub(crate) struct Record {
     pub branch: Option<String>,
     /// Whether somebody else made that branch, so that it is not ours to delete.
     pub is_branch_adopted: bool,
+    /// The issue's, which tells it from any other that has had its id.
+    pub created_at: Option<u64>,
+    /// The branch of such an issue, which this one does not take up.
+    pub formers_branch: Option<String>,
     /// How often the issue had been reopened when it was last claimed.
     pub reopenings: u32,
     /// The agent's closing words.

@@ -71,6 +71,7 @@ pub fn add_issue(project: &Project, new: NewIssue) -> Result<IssueRow> {
         && let Some(mut case) = Case::take(project, &id, &Stop::default())?
     {
         case.refresh()?;
+        case.part_from_former()?;
         case.record.phase = Phase::Queued;
         case.start_afresh()?;
         ledger.forget_steers(&id)?;

@@ -55,6 +55,7 @@ pub(crate) fn untracked(id: &str, title: String, body: String) -> Issue {
         withheld: None,
         pending: None,
         activity: None,
+        created_at: None,
     };
     Issue { summary, body, comments: Vec::new() }
 }

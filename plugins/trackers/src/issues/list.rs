@@ -95,6 +95,7 @@ pub fn summary<A: Api>(issue: &Issue<A::Extra>, claim: &Claim, now: Timestamp) -
         presumed_ready: has_lapsed && issue.label(RUNNING).is_some(),
         withheld: (!foreign.is_empty()).then(|| format!("waits for {}", foreign.join(", "))),
         activity: (issue.comments > 0).then(|| issue.comments.to_string()),
+        created_at: issue.created_at.as_second().try_into().ok(),
         pending: claim
             .memo
             .clone()

@@ -75,22 +75,27 @@ impl Coordinator<'_> {
         Ok(None)
     }
 
+    /// Of a pull request that has ended, and is not confirmed.
+    pub(in crate::coordinator) fn why_not_landed(&self, pull: &PullRequest) -> String {
+        let (url, trunk) = (&pull.url, self.trunk.destination());
+        match pull.state {
+            _ if pull.base_branch != self.trunk.name => {
+                format!("{url} was pointed at {}", pull.base_branch)
+            }
+            PullState::Merged(_) => {
+                format!("{url} is said to be merged, and {trunk} does not hold it")
+            }
+            _ => format!("{url} was closed without being merged"),
+        }
+    }
+
     pub(super) fn conclude(&self, case: &mut Case<'_>, pull: &PullRequest) -> Result<()> {
         let Some(commit) = self.confirmed(pull)? else {
-            let how = match pull.state {
-                _ if pull.base_branch != self.trunk.name => {
-                    format!("was pointed at {}", pull.base_branch)
-                }
-                PullState::Merged(_) => format!(
-                    "is said to be merged, and {} does not hold it",
-                    self.trunk.destination()
-                ),
-                _ => "was closed without being merged".into(),
-            };
             Forge::take_back(self.project, &mut case.record)?;
-            case.record.published.iter_mut().for_each(|published| published.dismiss());
+            let may_revive = !matches!(pull.state, PullState::Merged(_));
+            case.record.published.iter_mut().for_each(|published| published.dismiss(may_revive));
             case.record.pending = None;
-            return case.complete(Event::Stuck(format!("{} {how}", pull.url)));
+            return case.complete(Event::Stuck(self.why_not_landed(pull)));
         };
         let mut caveats = self.strays(case, pull)?;
         caveats.extend(self.race(case, pull, &commit)?);
@@ -105,9 +110,7 @@ impl Coordinator<'_> {
         let (repository, mut caveats) = (self.project.repository(), Vec::new());
         let published =
             case.record.published.as_ref().and_then(|published| published.head.as_ref());
-        let passed = case.record.passed.as_ref().map(|pass| &pass.head);
-        let shown = case.record.published.as_ref().and_then(|published| published.shown.as_ref());
-        if ![shown, passed].contains(&Some(&pull.head)) {
+        if !has_passed(&case.record, &pull.head) {
             caveats.push(format!(
                 "a person merged it at {:.12}, which had not passed towpath's gates",
                 pull.head
@@ -127,7 +130,7 @@ impl Coordinator<'_> {
     }
 
     /// Without a queue, the trunk can move between our last look and the merge, or before a person's.
-    /// The result is gated, late.
+    /// The result is gated, late, as is the merge of a commit that had not passed.
     fn race(
         &self,
         case: &mut Case<'_>,
@@ -135,10 +138,10 @@ impl Coordinator<'_> {
         commit: &str,
     ) -> Result<Option<String>> {
         let has_queue = self.rules.as_ref().is_some_and(|rules| rules.has_queue);
-        let pass = case.record.passed.as_ref().filter(|pass| pass.head == pull.head && !has_queue);
-        let Some(pass) = pass else { return Ok(None) };
-        let (objects, merged) = (self.project.objects(), self.project.objects().tree(commit)?);
-        if pass.merged_tree.as_ref() == Some(&merged) || objects.tree(&pass.head)? == merged {
+        let (objects, record) = (self.project.objects(), &case.record);
+        let (merged, is_gated) = (objects.tree(commit)?, has_passed(record, &pull.head));
+        let seen = record.passed.as_ref().and_then(|pass| pass.merged_tree.as_ref());
+        if is_gated && (has_queue || seen == Some(&merged) || objects.tree(&pull.head)? == merged) {
             return Ok(None);
         }
         case.save()?;
@@ -156,9 +159,8 @@ impl Coordinator<'_> {
             Err(error) if error.kind == ErrorKind::Stopped => return Err(error),
             Err(error) => format!("They could not be run on it since: {error}"),
         };
-        Ok(Some(format!(
-            "the trunk moved before the merge, so the gates had not seen the merged tree. {outcome}"
-        )))
+        let cause = if is_gated { "the trunk moved before the merge, so " } else { "" };
+        Ok(Some(format!("{cause}the gates had not seen the merged tree. {outcome}")))
     }
 
     /// Only if it has nothing that was neither merged nor ours. A branch that stays does no harm.
@@ -192,4 +194,9 @@ impl Coordinator<'_> {
         (case.record.landed, case.record.pending) = (Some(commit.clone()), None);
         case.complete(Event::Landed(Landed { commit, branch, caveats }))
     }
+}
+
+fn has_passed(record: &Record, commit: &String) -> bool {
+    let shown = record.published.as_ref().and_then(|published| published.shown.as_ref());
+    [shown, record.passed.as_ref().map(|pass| &pass.head)].contains(&Some(commit))
 }

@@ -83,15 +83,22 @@ impl Landing<'_, '_> {
             format!("somebody rewrote {branch} as {theirs:.12}, which replaces the work in {kept}")
         } else {
             self.case.record.incoming = Some(theirs.clone());
+            self.published().taken_in = Some(theirs.clone());
             format!("somebody pushed {theirs:.12} to {branch}")
         };
         self.case.note(&why)?;
         self.done(Event::Outdated(why))
     }
 
-    /// Whether a commit on the branch undoes some of what we last pushed, and our head does not build on it.
+    /// What the branch last had, of all that our head builds on or may overwrite.
+    fn last_shared(&mut self) -> Option<String> {
+        let Published { head, taken_in, .. } = self.published().clone();
+        taken_in.filter(|theirs| self.run.holds(&self.head, theirs)).or(head)
+    }
+
+    /// Whether a commit on the branch undoes some of that, and our head does not build on it.
     fn is_rewrite(&mut self, there: &str) -> bool {
-        let (run, Some(ours)) = (self.run, self.published().head.clone()) else { return false };
+        let (run, Some(ours)) = (self.run, self.last_shared()) else { return false };
         let is_taken_in = run.holds(&self.head, there) && !run.holds(&ours, there);
         there != self.head && !run.holds(there, &ours) && !is_taken_in
     }
@@ -110,7 +117,7 @@ impl Landing<'_, '_> {
             self.pull = run.pull_of(&mut self.case.record)?;
         }
         if let Some(there) =
-            there.clone().filter(|there| self.published().head.as_ref() != Some(there))
+            there.clone().filter(|there| self.last_shared().as_ref() != Some(there))
             && (self.is_rewrite(&there) || !repository.is_ancestor(&there, &self.head)?)
         {
             return Ok(Some(there));
@@ -132,6 +139,7 @@ impl Landing<'_, '_> {
             }
         }
         let head = Some(self.head.clone());
+        self.published().taken_in = None;
         if self.published().head != head {
             (self.published().head, self.published().since) = (head, None);
             self.published().forgive();
@@ -155,6 +163,7 @@ impl Coordinator<'_> {
         for [name, head, ..] in found {
             let name = name.trim_start_matches("refs/heads/");
             if is_branch_of(name, case.id())
+                && case.record.formers_branch.as_deref() != Some(name)
                 && let Some(base) = repository.merge_base(tip, &head)?.filter(|base| *base != head)
             {
                 start_from(case, base, head)?;
@@ -173,7 +182,8 @@ fn start_from(case: &mut Case<'_>, base: String, head: String) -> Result<()> {
     let pin = format!("update {} {head}", IssueRefs::of(case.id()).head());
     case.project.repository().update_refs(&[pin])?;
     let (record, work) = (&mut case.record, Work { base, head, snapshot: None });
-    record.published.get_or_insert_default().head = Some(work.head.clone());
+    let published = record.published.get_or_insert_default();
+    (published.head, published.taken_in) = (Some(work.head.clone()), None);
     (record.sealed, record.work, record.incoming) = (Some(work.clone()), Some(work), None);
     Ok(())
 }

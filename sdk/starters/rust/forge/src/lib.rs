@@ -55,6 +55,7 @@ impl Forge for Plugin {
             url: path(number),
             state: state(&pull),
             head: text(&pull["head"]),
+            branch: text(&pull["branch"]),
             base_branch: text(&pull["base"]),
             is_draft: pull["draft"] == true,
             checks: Vec::new(),

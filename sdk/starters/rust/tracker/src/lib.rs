@@ -60,6 +60,7 @@ impl Tracker for Plugin {
             withheld: None,
             pending: None,
             activity: None,
+            created_at: None,
         };
         save(&Issue { summary, body, comments: Vec::new() }).map(|()| id)
     }

@@ -1,0 +1,45 @@
+//! Keeps an issue from getting the work of a former one with its id, as after a change of tracker or of origin.
+
+use towpath_runtime::contract::issues::Issue;
+
+use super::Case;
+use crate::Result;
+use crate::git::IssueRefs;
+use crate::ledger::Phase;
+
+impl Case<'_> {
+    /// Starts afresh if the record is of another issue than the one just read. Returns whether it was.
+    pub fn part_from_former(&mut self) -> Result<bool> {
+        let created_at = self.issue.summary.created_at;
+        if self.record.created_at == created_at {
+            return Ok(false);
+        }
+        crate::workspace::retire(self)?;
+        let work = self.record.work.as_ref().filter(|_| self.work_ref().is_some());
+        if let Some(work) = work {
+            let kept = IssueRefs::of(self.id()).saved(work.snapshot.as_ref().unwrap_or(&work.head));
+            let words = format!("another issue had this id before, and its work is kept in {kept}");
+            tracing::warn!("issue {}: {words}", self.id());
+            self.note(words)?;
+        }
+        // Here the number of its pull request may be somebody else's.
+        (self.record.published, self.record.formers_branch) = (None, self.record.branch.clone());
+        self.start_afresh()?;
+        self.ledger.forget_steers(self.id())?;
+        (self.record.created_at, self.record.reopenings) = (created_at, 0);
+        self.record.heard.clear();
+        self.save().map(|()| true)
+    }
+
+    /// The same, for an issue whose claim we do not hold.
+    pub fn give_way_to(&mut self, now: Issue) -> Result<bool> {
+        if self.record.created_at == now.summary.created_at {
+            return Ok(false);
+        }
+        self.ledger.save_copy(&now)?;
+        self.issue = now;
+        self.part_from_former()?;
+        (self.record.phase, self.record.token) = (Phase::Queued, None);
+        self.save().map(|()| true)
+    }
+}

@@ -1,0 +1,187 @@
+//! What people do to branches, issues and repositories between two runs.
+
+use super::outcomes;
+use crate::on_both;
+use crate::support::forge::{Forge, READY, let_time_pass, on_gitea, on_github};
+use crate::support::{World, assert_has, json};
+
+on_both!(
+    a_pushed_commit_that_was_taken_in_and_then_forced_off_the_branch_stays_out,
+    a_merge_of_a_commit_that_no_gate_saw_is_gated_late,
+    a_pull_request_that_is_closed_reopened_and_merged_has_landed,
+    a_machine_that_missed_the_landing_does_not_land_its_old_work_after_a_reopening,
+    an_issue_on_the_forge_does_not_get_the_work_of_the_ticket_that_had_its_id,
+);
+
+/// Returns another clone, which has the branch of issue 1's waiting pull request checked out.
+fn left_to_a_person(forge: &Forge) -> World {
+    forge.set("afk.merge.by", json!("person"));
+    forge.ready("One");
+    forge.run().exits(0).says("a person to merge it");
+    let person = forge.machine();
+    person.sh("git fetch -q origin afk/1-one; git checkout -q FETCH_HEAD");
+    person
+}
+
+fn push_file(forge: &Forge, person: &World, name: &str) {
+    let pushed = person.sh(&format!(
+        "touch {name}; git add {name}; git commit -qm Theirs; git push -q origin HEAD:afk/1-one; git rev-parse HEAD"
+    ));
+    forge.until("the forge has seen the push", || forge.pull().1 == pushed);
+}
+
+fn set_state(forge: &Forge, path: &str, state: &str) {
+    forge.call("writer", "PATCH", path, json!({ "state": state }));
+}
+
+fn a_pushed_commit_that_was_taken_in_and_then_forced_off_the_branch_stays_out(forge: &Forge) {
+    forge.check(r#"[ ! -e oops ] || [ -e "$HOME/lenient" ]"#);
+    forge.set("reseed.afk.gate_budget", json!(0));
+    let person = left_to_a_person(forge);
+    push_file(forge, &person, "oops");
+    assert_eq!(outcomes(&forge.run().exits(1).says("somebody pushed").json()), "1 parked");
+
+    person.sh("git push -qf origin HEAD^:afk/1-one");
+    forge.mark("lenient");
+    forge.set("afk.merge.by", json!("towpath"));
+    forge.set("afk.merge.without_ci", json!(true));
+    forge.towpath(&["requeue", "1"]).exits(0);
+    forge.run().exits(0).says("somebody rewrote");
+    assert_eq!(forge.landed_files(), "README.md file-1");
+}
+
+fn a_merge_of_a_commit_that_no_gate_saw_is_gated_late(forge: &Forge) {
+    push_file(forge, &left_to_a_person(forge), "bad");
+    forge.merge("2");
+    let ran = forge.run().exits(1).says("had not passed").says("THE TRUNK MAY BE BROKEN");
+    assert_eq!(ran.json()["issues"][0]["broke_trunk"], true);
+}
+
+fn a_pull_request_that_is_closed_reopened_and_merged_has_landed(forge: &Forge) {
+    left_to_a_person(forge);
+    set_state(forge, "/pulls/2", "closed");
+    forge.run().exits(1).says("was closed without being merged");
+    set_state(forge, "/pulls/2", "open");
+    forge.merge("2");
+    forge.until("the merge closes it", || forge.standing("1").starts_with("closed"));
+    assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+    assert_eq!((forge.standing("1"), forge.refs()), ("closed".into(), "main".into()));
+}
+
+fn a_machine_that_missed_the_landing_does_not_land_its_old_work_after_a_reopening(forge: &Forge) {
+    forge.set("afk.merge.without_ci", json!(true));
+    forge.set("afk.merge.method", json!("squash"));
+    forge.set("reseed.afk.gate_budget", json!(0));
+    let other = forge.machine();
+    forge.check(r#"[ ! -e try-1 ] || [ -e "$HOME/lenient" ]"#);
+    forge.agent(r#"put "try-$round" x; finish"#);
+    forge.ready("One");
+    forge.run().exits(1);
+    other.towpath(&["requeue", "1"]).exits(0);
+    forge.finish(other.start(&["run"])).exits(0);
+    assert_eq!(forge.landed_files(), "README.md try-1");
+
+    other.sh("git pull -q origin main; git revert --no-edit HEAD; git push -q origin main");
+    set_state(forge, "/issues/1", "open");
+    forge.label("maintainer", "1", READY);
+    forge.mark("lenient");
+    assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+    assert_eq!(forge.landed_files(), "README.md try-2");
+}
+
+fn an_issue_on_the_forge_does_not_get_the_work_of_the_ticket_that_had_its_id(forge: &Forge) {
+    forge.set("afk.merge.without_ci", json!(true));
+    forge.set("reseed.afk.gate_budget", json!(0));
+    forge.set("tracker", json!("files"));
+    forge.check(r#"[ ! -e try-1 ] || [ -e "$HOME/lenient" ]"#);
+    forge.agent(r#"put "try-$round" x; finish"#);
+    forge.add("A ticket");
+    forge.run().exits(1);
+
+    forge.mark("lenient");
+    forge.set("tracker", json!(if forge.is_gitea() { "gitea" } else { "github" }));
+    forge.ready("An issue");
+    let said = forge.run().exits(0).stderr;
+    let kept = said.split("its work is kept in ").nth(1).unwrap().lines().next().unwrap();
+    assert_eq!(forge.sh(&format!("git show {kept}:try-1")), "x");
+    assert_eq!(forge.landed_files(), "README.md try-2");
+}
+
+/// Makes the repository anew, with the trunk and those of its other refs.
+fn make_anew(forge: &Forge, refs: &str) {
+    forge.sh("git clone -q --mirror ../origin.git ../mirror.git");
+    forge.call("maintainer", "DELETE", "", json!({}));
+    let repository = json!({ "name": "widgets", "default_branch": "main" });
+    forge.send("maintainer", "POST", "/orgs/acme/repos", repository);
+    forge.call("maintainer", "PUT", "/collaborators/writer", json!({ "permission": "write" }));
+    forge.call("maintainer", "POST", "/labels", json!({ "name": READY, "color": "ededed" }));
+    forge
+        .sh(&format!(r#"git -C ../mirror.git push -q "$(git remote get-url origin)" main {refs}"#));
+    forge.until("Gitea has the trunk", || forge.get("")["empty"] == false);
+    let_time_pass();
+}
+
+#[test]
+fn a_copy_of_a_repository_s_refs_gives_its_own_issues_none_of_their_work() {
+    on_gitea(|forge| {
+        forge.agent(r#"put "try-$round" x; finish"#);
+        left_to_a_person(forge);
+        make_anew(forge, "afk/1-one refs/towpath/claims/1");
+        forge.file("maintainer", "Another", "");
+        forge.set("afk.merge.by", json!("towpath"));
+        forge.set("afk.merge.without_ci", json!(true));
+        assert_eq!(outcomes(&forge.run().exits(0).says("its work is kept in").json()), "");
+
+        forge.label("maintainer", "1", READY);
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+        assert_eq!(forge.landed_files(), "README.md try-2");
+    });
+}
+
+#[test]
+fn the_merge_of_a_stranger_s_pull_request_with_the_same_number_is_no_landing() {
+    on_gitea(|forge| {
+        forge.set("tracker", json!("files"));
+        forge.set("forge", json!("gitea"));
+        forge.set("afk.merge.by", json!("person"));
+        forge.add("One");
+        forge.run().exits(0).says("opened pull request #1");
+        make_anew(forge, "");
+        forge.machine().sh("touch theirs; git add theirs; git commit -qm Theirs; git push -q origin HEAD:refs/heads/theirs");
+        let_time_pass();
+        let theirs = json!({ "title": "Theirs", "head": "theirs", "base": "main" });
+        forge.call("writer", "POST", "/pulls", theirs);
+        forge.merge("1");
+        let ran = forge.run().exits(0).says("opened pull request #2");
+        assert_eq!(outcomes(&ran.json()), "1 waiting");
+    });
+}
+
+#[test]
+fn a_merge_that_was_forced_off_the_trunk_is_named() {
+    on_github(|forge| {
+        let person = left_to_a_person(forge);
+        forge.merge("2");
+        person.sh("git push -qf origin main");
+        let report = forge.run().exits(1).json();
+        assert_eq!(outcomes(&report), "1 withdrawn");
+        assert_has(&report.to_string(), "is said to be merged, and origin/main does not hold it");
+    });
+}
+
+#[test]
+fn an_issue_that_was_deleted_between_two_runs_is_reported() {
+    on_github(|forge| {
+        left_to_a_person(forge);
+        forge.control("POST", "delete/1", json!({}));
+        assert_eq!(outcomes(&forge.run().exits(1).json()), "1 withdrawn");
+    });
+}
+
+#[test]
+fn a_trunk_that_the_forge_lacks_gets_the_name_of_the_setting() {
+    on_gitea(|forge| {
+        forge.set("trunk", json!("renamed"));
+        forge.run().exits(2).says("plugins.dev.trunk");
+    });
+}
