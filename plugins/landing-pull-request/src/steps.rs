@@ -54,7 +54,8 @@ impl Open<'_> {
         if !failed.is_empty() && (awaited.is_none() || pull.is_queued || self.is_overdue(1)) {
             return self.hand_back(Setback::FailedChecks(failed.into_iter().cloned().collect()));
         }
-        if self.has_objection() && self.publication.is_handed_over {
+        let is_a_persons = self.has_objection() || (self.is_by_person() && !self.is_released());
+        if is_a_persons && self.publication.is_handed_over {
             return Step::TakeBack(self.change.issue.clone());
         }
         if pull.is_queued {

@@ -140,3 +140,28 @@ fn a_request_for_changes_takes_it_out_of_the_queue() {
         assert_eq!(count(forge, "Dequeue"), 1);
     });
 }
+
+#[test]
+fn a_new_check_or_leaving_merges_to_a_person_takes_it_out_of_the_queue() {
+    on_github(|forge| {
+        queue_that_will(forge, "hold");
+        forge.set("reseed.afk.gate_budget", json!(0));
+        let queue = || {
+            forge
+                .during(forge.start(&["run"]), "it is queued", || is_queued(forge))
+                .kill_with_children();
+        };
+        queue();
+        forge.towpath(&["stop", "1"]).exits(2).says("may still be merged");
+        forge.check("test ! -e file-1");
+        assert_eq!(outcomes(&forge.run().exits(1).json()), "1 parked");
+        assert_eq!(count(forge, "Dequeue"), 1);
+
+        forge.check("true");
+        forge.towpath(&["requeue", "1"]).exits(0);
+        queue();
+        forge.set("afk.merge.by", json!("person"));
+        forge.run().exits(0).says("a person to merge it");
+        assert_eq!((count(forge, "Dequeue"), forge.landed_files()), (2, "README.md".into()));
+    });
+}

@@ -23,6 +23,14 @@ fn left_to_a_person(forge: &Forge) -> World {
     person
 }
 
+/// Each round makes a file of its own. A change with the first one's is parked, until the note `lenient`.
+fn park_at_first(forge: &Forge) {
+    forge.set("afk.merge.without_ci", json!(true));
+    forge.set("reseed.afk.gate_budget", json!(0));
+    forge.check(r#"[ ! -e try-1 ] || [ -e "$HOME/lenient" ]"#);
+    forge.agent(r#"put "try-$round" x; finish"#);
+}
+
 fn push_file(forge: &Forge, person: &World, name: &str) {
     let pushed = person.sh(&format!(
         "touch {name}; git add {name}; git commit -qm Theirs; git push -q origin HEAD:afk/1-one; git rev-parse HEAD"
@@ -71,10 +79,8 @@ fn a_pull_request_that_is_closed_reopened_and_merged_has_landed(forge: &Forge) {
 fn a_machine_that_missed_the_landing_does_not_land_its_old_work_after_a_reopening(forge: &Forge) {
     forge.set("afk.merge.without_ci", json!(true));
     forge.set("afk.merge.method", json!("squash"));
-    forge.set("reseed.afk.gate_budget", json!(0));
     let other = forge.machine();
-    forge.check(r#"[ ! -e try-1 ] || [ -e "$HOME/lenient" ]"#);
-    forge.agent(r#"put "try-$round" x; finish"#);
+    park_at_first(forge);
     forge.ready("One");
     forge.run().exits(1);
     other.towpath(&["requeue", "1"]).exits(0);
@@ -90,11 +96,8 @@ fn a_machine_that_missed_the_landing_does_not_land_its_old_work_after_a_reopenin
 }
 
 fn an_issue_on_the_forge_does_not_get_the_work_of_the_ticket_that_had_its_id(forge: &Forge) {
-    forge.set("afk.merge.without_ci", json!(true));
-    forge.set("reseed.afk.gate_budget", json!(0));
+    park_at_first(forge);
     forge.set("tracker", json!("files"));
-    forge.check(r#"[ ! -e try-1 ] || [ -e "$HOME/lenient" ]"#);
-    forge.agent(r#"put "try-$round" x; finish"#);
     forge.add("A ticket");
     forge.run().exits(1);
 
@@ -183,5 +186,113 @@ fn a_trunk_that_the_forge_lacks_gets_the_name_of_the_setting() {
     on_gitea(|forge| {
         forge.set("trunk", json!("renamed"));
         forge.run().exits(2).says("plugins.dev.trunk");
+    });
+}
+
+#[test]
+fn an_issue_that_is_closed_by_hand_and_reopened_keeps_its_work() {
+    on_github(|forge| {
+        park_at_first(forge);
+        forge.ready("One");
+        forge.run().exits(1);
+        forge.towpath(&["issue", "close", "1"]).exits(0);
+        set_state(forge, "/issues/1", "open");
+        forge.mark("lenient");
+        forge.towpath(&["requeue", "1"]).exits(0);
+        // Its approval went with its claim.
+        forge.unlabel("1", READY);
+        let_time_pass();
+        forge.label("maintainer", "1", READY);
+        forge.run().exits(0);
+        assert_eq!((forge.landed_files(), forge.starts()), ("README.md try-1".into(), "1".into()));
+    });
+}
+
+#[test]
+fn a_run_with_another_tracker_costs_an_issue_nothing() {
+    on_github(|forge| {
+        park_at_first(forge);
+        forge.ready("One");
+        forge.run().exits(1);
+        forge.set("tracker", json!("files"));
+        forge.write(".red/tickets/1.md", "# A ticket\n");
+        forge.towpath(&["steer", "1", "Mind the gap."]).exits(0);
+        forge.run().exits(0);
+        assert_has(&forge.note("prompt-1-2"), "Mind the gap.");
+
+        forge.set("tracker", json!("github"));
+        forge.mark("lenient");
+        forge.towpath(&["requeue", "1"]).exits(0);
+        forge.run().exits(0);
+        assert_eq!(
+            (forge.landed_files(), forge.starts()),
+            ("README.md try-1 try-2".into(), "1 1".into())
+        );
+    });
+}
+
+#[test]
+fn a_branch_that_is_older_than_an_issue_is_not_that_issue_s() {
+    on_github(|forge| {
+        forge.machine().sh("touch old; git add old; git commit -qm Old; git push -q origin HEAD:refs/heads/afk/1-one");
+        let_time_pass();
+        forge.set("afk.merge.without_ci", json!(true));
+        forge.ready("One");
+        forge.run().exits(0);
+        assert_eq!(
+            (forge.landed_files(), forge.refs()),
+            ("README.md file-1".into(), "afk/1-one main".into())
+        );
+    });
+}
+
+#[test]
+fn a_fresh_start_drops_the_old_work_though_a_person_had_built_on_it() {
+    on_github(|forge| {
+        forge.set("reseed.afk.gate_budget", json!(0));
+        forge.agent(r#"put "try-$round" x; finish"#);
+        push_file(forge, &left_to_a_person(forge), "bad");
+        forge.run().exits(1);
+        forge.towpath(&["requeue", "1", "--fresh"]).exits(0);
+        forge.run().exits(0);
+        assert_eq!(forge.origin("ls-tree --name-only afk/1-one | xargs"), "README.md try-2");
+        assert_has(&forge.sh("git log --glob='refs/towpath/issues/*' --format=%s"), "Theirs");
+    });
+}
+
+#[test]
+fn a_restored_backup_goes_on_from_the_newer_work_and_spend_on_origin() {
+    on_github(|forge| {
+        park_at_first(forge);
+        forge.agent(r#"put "try-$round" x; spend 2; finish"#);
+        forge.ready("One");
+        forge.run().exits(1);
+        forge.sh("cp -a .git ../backup");
+        forge.towpath(&["requeue", "1", "--guidance", "Do more."]).exits(0);
+        forge.run().exits(1);
+        forge.sh(r#"rm -rf .git; mv ../backup .git; find ~ ../ -type d -name workspaces -prune -exec rm -rf {} +"#);
+
+        forge.mark("lenient");
+        forge.towpath(&["requeue", "1"]).exits(0);
+        assert_eq!(forge.towpath(&["status", "--json"]).json()[0]["cost_usd"], 4.0);
+        forge.run().exits(0);
+        assert_eq!(forge.landed_files(), "README.md try-1 try-2");
+    });
+}
+
+#[test]
+fn a_change_with_a_pull_request_is_not_pushed_to_the_trunk_once_the_forge_is_dropped() {
+    on_github(|forge| {
+        forge.set("tracker", json!("files"));
+        forge.set("afk.merge.by", json!("person"));
+        let without_a_forge = forge.read(".red/config.yaml");
+        forge.set("forge", json!("github"));
+        forge.add("One");
+        forge.run().exits(0);
+        forge.write(".red/config.yaml", &without_a_forge);
+        forge.run().exits(1).says("it has pull request #1, and there is no forge");
+        assert_eq!(forge.landed_files(), "README.md");
+        forge.towpath(&["requeue", "1", "--fresh"]).exits(0);
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
     });
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use towpath_registry::net::reqwest::StatusCode;
 use towpath_registry::net::reqwest::blocking::Client;
 
 use super::model::without_network;
@@ -185,6 +186,12 @@ impl Forge {
     /// A request that must succeed. `path` follows the API's root.
     #[track_caller]
     pub fn send(&self, account: &str, method: &str, path: &str, body: Value) -> Value {
+        let (status, text) = self.ask(account, method, path, body);
+        assert!(status.is_success(), "{method} {path}: {status} {text}");
+        serde_json::from_str(&text).unwrap_or_default()
+    }
+
+    fn ask(&self, account: &str, method: &str, path: &str, body: Value) -> (StatusCode, String) {
         let (root, token) = match &self.gitea_token {
             Some(token) => ("/api/v1", token.clone()),
             None => ("", format!("token-{account}")),
@@ -195,9 +202,7 @@ impl Forge {
         let request = request.header("sudo", account).header("content-type", "application/json");
         let body = if body.is_null() { String::new() } else { body.to_string() };
         let answer = request.body(body).send().unwrap();
-        let (status, text) = (answer.status(), answer.text().unwrap());
-        assert!(status.is_success(), "{method} {path}: {status} {text}");
-        serde_json::from_str(&text).unwrap_or_default()
+        (answer.status(), answer.text().unwrap())
     }
 
     /// As `send`, below the repository.
@@ -427,7 +432,13 @@ impl Forge {
         let path = format!("/pulls/{number}");
         if self.is_gitea() {
             wait_until("Gitea has tested the merge", || self.get(&path)["mergeable"] == true);
-            self.call("writer", "POST", &format!("{path}/merge"), json!({ "Do": "merge" }));
+            // After a push it tests it again, and may begin that a moment late.
+            wait_until("Gitea merges", || {
+                let path = format!("/repos/acme/widgets{path}/merge");
+                let (status, text) = self.ask("writer", "POST", &path, json!({ "Do": "merge" }));
+                assert!(status.is_success() || text.contains("try again later"), "{status} {text}");
+                status.is_success()
+            });
         } else {
             self.call("writer", "PUT", &format!("{path}/merge"), json!({}));
         }

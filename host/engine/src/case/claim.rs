@@ -1,8 +1,7 @@
-//! An issue's claim: taking it, keeping it, carrying on from another machine's, and giving it up.
+//! An issue's claim: taking it, keeping it, and giving it up.
 
-use towpath_runtime::contract::issues::{IssueState, Memo};
+use towpath_runtime::contract::issues::IssueState;
 use towpath_runtime::contract::lifecycle::Step;
-use towpath_runtime::contract::pulls::PullState;
 use towpath_runtime::contract::tracker::Lease;
 use towpath_runtime::contract::workflow::{Action, Event, Release};
 
@@ -11,7 +10,6 @@ use crate::forge::Forge;
 use crate::git::IssueRefs;
 use crate::key::nonce;
 use crate::ledger::{self, Phase, Record};
-use crate::memo::Carried;
 use crate::tracker::unless_gone;
 use crate::{Error, ErrorKind, Result};
 
@@ -68,12 +66,6 @@ impl Case<'_> {
         self.step("starting").map(|()| true)
     }
 
-    /// Whether a memo that waits came here with a copy of another repository's refs.
-    fn is_formers_wait(&self, memo: &Memo) -> bool {
-        let is_formers = |own: Carried| own.record.created_at != self.record.created_at;
-        memo.waits.is_some() && Carried::read(memo).is_ok_and(is_formers)
-    }
-
     /// Takes the claim, and tells the workflow nothing.
     pub fn acquire(&mut self) -> Result<Option<Lease>> {
         let before = self.record.clone();
@@ -94,65 +86,6 @@ impl Case<'_> {
         Ok(lease)
     }
 
-    /// Goes on from where another machine left the issue, if one did. What we had stays in `saved` refs.
-    pub fn adopt(&mut self, memo: Option<&Memo>) -> Result<()> {
-        let Some(memo) = memo else { return Ok(()) };
-        let Carried { record: mut theirs, rounds, .. } = Carried::read(memo)?;
-        if theirs.author == self.record.author || theirs.created_at != self.record.created_at {
-            return Ok(());
-        }
-        let head = |record: &Record| record.work.as_ref().map(|work| work.head.clone());
-        if head(&theirs) == head(&self.record) {
-            theirs.work = self.record.work.clone();
-        } else {
-            crate::workspace::retire(self)?;
-            if let Some(work) = &theirs.work {
-                let pin = format!("update {} {}", IssueRefs::of(self.id()).head(), work.head);
-                // It may be no more than a commit of the trunk that we have not fetched.
-                crate::git::Trunk::new(self.project).tip(&self.stop)?;
-                self.project
-                    .repository()
-                    .update_refs(&[pin])
-                    .map_err(|error| Error::fault(error.message))?;
-            }
-        }
-        self.ledger.carry_rounds(self.id(), &rounds)?;
-        if theirs.pending.is_none() && theirs.work.is_some() {
-            self.note("carrying on from another machine's work")?;
-        }
-        let Record { phase, token, claimed_at, author, .. } = std::mem::take(&mut self.record);
-        self.record = Record { phase, token, claimed_at, author, ..theirs };
-        self.save()?;
-        while let Some((key, _)) = self.record.actions.front() {
-            self.record.filing = Some(key.clone());
-            self.run_errand()?;
-        }
-        Ok(())
-    }
-
-    /// Whoever reopens an issue after a merge that this record missed wants more. Returns whether it started afresh.
-    pub fn notice_reopening(&mut self, lease: &Lease) -> Result<bool> {
-        let is_reopened = !lease.is_closed && lease.reopenings > self.record.reopenings;
-        let mut is_afresh = is_reopened && self.start_afresh_if_merged()?;
-        // We left a memo with our work, which goes only when another machine finishes the issue.
-        if is_reopened && lease.memo.is_none() && self.record.work.is_some() {
-            self.start_afresh()?;
-            is_afresh = true;
-        }
-        self.record.reopenings = lease.reopenings;
-        Ok(is_afresh)
-    }
-
-    pub fn start_afresh_if_merged(&mut self) -> Result<bool> {
-        let forge = Forge::configured(self.project)?.filter(|_| self.record.published.is_some());
-        let Some(forge) = forge else { return Ok(false) };
-        let rules = forge.call(|forge| forge.rules_of(&self.project.trunk_name()))?;
-        let state = forge.pull_of(&mut self.record, &rules)?.map(|pull| pull.state);
-        let Some(PullState::Merged(commit)) = state else { return Ok(false) };
-        self.record.landed = Some(commit);
-        self.start_afresh().map(|()| true)
-    }
-
     /// Drops what a dead run had yet to write, if another machine has had the issue since, or another issue has its id. Returns whether it did.
     pub fn yield_if_taken_over(&mut self) -> Result<bool> {
         if self.read_again()?.map_or(Ok(false), |now| self.give_way_to(now))? {
@@ -170,18 +103,32 @@ impl Case<'_> {
         self.end(Phase::Landed, self.record.step.clone()).map(|()| true)
     }
 
+    /// Removes the workspace, and names the `saved` ref that has all its work, if there was any.
+    pub(super) fn put_away(&mut self) -> Result<Option<String>> {
+        crate::workspace::retire(self)?;
+        let work = self.record.work.as_ref().filter(|_| self.work_ref().is_some());
+        let refs = IssueRefs::of(self.id());
+        Ok(work.map(|work| refs.saved(work.snapshot.as_ref().unwrap_or(&work.head))))
+    }
+
     /// Forgets the workflow's state and the workspace. The work stays in `saved` refs.
     pub fn start_afresh(&mut self) -> Result<()> {
         crate::workspace::retire(self)?;
         Forge::take_back(self.project, &mut self.record)?;
+        let has_forge = Forge::configured(self.project)?.is_some();
         let old = std::mem::take(&mut self.record);
         // An issue has one pull request, until that is merged.
-        let published = old.published.filter(|_| old.landed.is_none());
+        let mut published = old.published.filter(|_| old.landed.is_none() && has_forge);
+        if let Some(published) = &mut published {
+            // What was pushed on top of the old work goes with it, and has a `saved` ref too.
+            published.head = published.taken_in.take().or(published.head.take());
+        }
         self.record = Record {
             phase: old.phase,
             token: old.token,
             claimed_at: old.claimed_at,
             author: old.author,
+            claims: old.claims,
             branch: old.branch.filter(|_| published.is_some()),
             published,
             reopenings: old.reopenings,

@@ -4,7 +4,7 @@ use towpath_runtime::contract::issues::Issue;
 
 use super::Case;
 use crate::Result;
-use crate::git::IssueRefs;
+use crate::key::nonce;
 use crate::ledger::Phase;
 
 impl Case<'_> {
@@ -14,11 +14,13 @@ impl Case<'_> {
         if self.record.created_at == created_at {
             return Ok(false);
         }
-        crate::workspace::retire(self)?;
-        let work = self.record.work.as_ref().filter(|_| self.work_ref().is_some());
-        if let Some(work) = work {
-            let kept = IssueRefs::of(self.id()).saved(work.snapshot.as_ref().unwrap_or(&work.head));
-            let words = format!("another issue had this id before, and its work is kept in {kept}");
+        if let Some(kept) = self.put_away()? {
+            let pull = self.record.published.as_ref().and_then(|published| published.pull);
+            let left = pull.map(|number| format!("; its pull request #{number} is left as it is"));
+            let words = format!(
+                "another issue had this id before, and its work is kept in {kept}{}",
+                left.unwrap_or_default()
+            );
             tracing::warn!("issue {}: {words}", self.id());
             self.note(words)?;
         }
@@ -27,6 +29,8 @@ impl Case<'_> {
         self.start_afresh()?;
         self.ledger.forget_steers(self.id())?;
         (self.record.created_at, self.record.reopenings) = (created_at, 0);
+        // A memo that this ledger once left for the issue is news again.
+        self.record.author = Some(nonce());
         self.record.heard.clear();
         self.save().map(|()| true)
     }

@@ -3,6 +3,7 @@
 //! An action stays in the record until it is done, and its outcome stays there until the workflow
 //! has answered it. So whoever takes the issue next simply carries on.
 
+mod adoption;
 mod claim;
 mod errands;
 mod former;
@@ -194,8 +195,10 @@ impl<'a> Case<'a> {
 
     /// The name of its branch, which stays the same whatever becomes of its title.
     pub fn branch(&mut self) -> String {
-        let summary = &self.issue.summary;
-        self.record.branch.get_or_insert_with(|| branch(&summary.id, &summary.title)).clone()
+        let (summary, formers) = (&self.issue.summary, self.record.formers_branch.as_ref());
+        let name = branch(&summary.id, &summary.title);
+        let name = if formers == Some(&name) { name + "-2" } else { name };
+        self.record.branch.get_or_insert(name).clone()
     }
 
     /// The ref that holds all of the saved work, if there is any.

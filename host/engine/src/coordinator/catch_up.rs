@@ -44,15 +44,15 @@ impl Coordinator<'_> {
                 }
                 Err(error) if error.kind == ErrorKind::NotFound => None,
                 Err(error) if error.is_one_issues() => continue,
-                now => Some(now?),
+                now => Some(now?.summary),
             };
             let case = Case::take(self.project, &id, self.stop)?;
             if let Some(mut case) = case.filter(|case| !case.record.is_unfinished()) {
-                let state = now.as_ref().map(|now| now.summary.state);
-                if now.map_or(Ok(false), |now| case.give_way_to(now))? {
+                // Another issue with its id says nothing of this one, which may yet come back.
+                if now.as_ref().is_some_and(|now| now.created_at != case.record.created_at) {
                     continue;
                 }
-                self.end_as_found(&mut case, state)?;
+                self.end_as_found(&mut case, now.map(|now| now.state))?;
                 case.sweep();
                 let is_news = is_pending || case.record.phase == Phase::Landed;
                 ended.extend(is_news.then(|| Driven::of(&case, ledger::now())));
@@ -89,7 +89,10 @@ impl Coordinator<'_> {
                     ended.map(|pull| self.why_not_landed(&pull)).as_deref(),
                 ))
             }
-            (None, Some(_)) => case.end(Phase::Queued, "another run has carried on with it".into()),
+            (None, Some(_)) => case.end(
+                Phase::Queued,
+                "another run has carried on with it, or its claim was dropped".into(),
+            ),
         }
     }
 }

@@ -8,6 +8,7 @@ use towpath_runtime::contract::landing::Step;
 
 use super::Coordinator;
 use crate::Result;
+use crate::gates::Gates;
 use crate::ledger::Ledger;
 use crate::memo::Carried;
 
@@ -93,7 +94,7 @@ impl Coordinator<'_> {
             if watched.looked.is_some_and(|at| at.elapsed() < interval) {
                 continue;
             }
-            let waits = match self.peek(&watched.issue) {
+            let waits = match self.peek(&watched.issue, !list.wakes.contains_key(id)) {
                 // Whoever claims it meets the same, and tells the workflow.
                 Err(error) if error.is_one_issues() => None,
                 waits => waits?,
@@ -116,7 +117,7 @@ impl Coordinator<'_> {
     }
 
     /// If it waits just as it did, whether that is for a person.
-    fn peek(&self, issue: &Summary) -> Result<Option<bool>> {
+    fn peek(&self, issue: &Summary, is_first: bool) -> Result<Option<bool>> {
         let Some(memo) = issue.pending.as_ref().filter(|_| issue.state == IssueState::Open) else {
             return Ok(None);
         };
@@ -132,6 +133,13 @@ impl Coordinator<'_> {
         };
         if !record.remarks.is_empty() {
             return Ok(None);
+        }
+        // The forge would merge it without a gate that is new. Once a run, or machines whose gates differ would take turns for ever.
+        if is_first && record.published.as_ref().is_some_and(|published| published.is_handed_over) {
+            let gates = Gates::configured(self.project)?.fingerprint();
+            if record.passed.as_ref().is_none_or(|pass| pass.gates != gates) {
+                return Ok(None);
+            }
         }
         let change = self.change(issue, &record, Some(&pull), &self.trunk.tip(self.stop)?)?;
         Ok(match self.next_step(vec![change], None)? {

@@ -152,6 +152,13 @@ impl Repository {
             .then(|| id.to_owned())
     }
 
+    /// In seconds since 1970, by the committer's clock.
+    pub fn committed_at(&self, commit: &str) -> Result<u64> {
+        let stamp =
+            self.git(&["rev-list", "-1", "--no-commit-header", "--format=%ct", commit]).run()?;
+        Ok(stamp.parse().unwrap_or_default())
+    }
+
     pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
         Ok(older == newer
             || self.git(&["merge-base", "--is-ancestor", older, newer]).ask()?.is_some())

@@ -174,6 +174,8 @@ pub(crate) struct Record {
     pub sealed: Option<Work>,
     /// Tells the memos of this ledger from those of others.
     pub author: Option<String>,
+    /// How often it has been claimed, on any machine. A ledger from a backup is behind its own memos in this.
+    pub claims: u32,
     pub branch: Option<String>,
     /// Whether somebody else made that branch, so that it is not ours to delete.
     pub is_branch_adopted: bool,
@@ -183,6 +185,8 @@ pub(crate) struct Record {
     pub formers_branch: Option<String>,
     /// How often the issue had been reopened when it was last claimed.
     pub reopenings: u32,
+    /// Whether `issue close` has since closed it here, which drops its memo.
+    pub was_closed_by_hand: bool,
     /// The agent's closing words.
     pub account: String,
     /// Whether a person made the change, so that no agent may start.

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use towpath_runtime::contract::issues::IssueState;
+use towpath_runtime::contract::issues::{Issue, IssueState};
 use towpath_supervisor::daemon::Hosting;
 
 use super::{Activity, status, typed_id};
-use crate::case::{STOP_LOCK, is_running};
+use crate::case::{Case, STOP_LOCK, is_running};
 use crate::ledger::{Ledger, Phase, Steer};
 use crate::lock::FileLock;
 use crate::runs::{LiveRun, live_runs};
@@ -109,8 +109,12 @@ pub fn stop_runs(project: &Project) -> Result<Stopped> {
 pub fn stop_issue(project: &Project, id: &str, restart: bool) -> Result<Stopped> {
     let (id, ledger) = (typed_id(id), Ledger::open(project)?);
     if !is_running(project, &id) {
-        return Err(Error::usage(format!("issue {id} is not running"))
-            .with_hint("`towpath status` shows those that are"));
+        let hint = if ledger.pending()?.contains(&id) {
+            "its pull request waits, and may still be merged; close that, or comment `/stop` on it while a run is there"
+        } else {
+            "`towpath status` shows those that are"
+        };
+        return Err(Error::usage(format!("issue {id} is not running")).with_hint(hint));
     }
     let (daemon, label) = (project.daemon(Hosting::Apart), project.label());
     if restart {
@@ -141,11 +145,19 @@ pub fn stop_issue(project: &Project, id: &str, restart: bool) -> Result<Stopped>
 /// Adds `text` to the prompt of each later round of an issue, and returns all that has been said to it.
 pub fn steer(project: &Project, id: &str, text: Option<&str>) -> Result<Steering> {
     let ledger = Ledger::open(project)?;
-    let issue = Tracker::new(project, &ledger).read(&typed_id(id))?.summary;
-    let id = issue.id;
+    let issue = Tracker::new(project, &ledger).read(&typed_id(id))?;
+    let (id, state) = (issue.summary.id.clone(), issue.summary.state);
     if let Some(text) = text.map(str::trim) {
+        // Or the steer would be taken for one to a former issue with this id.
+        let is_formers = |copy: Issue| copy.summary.created_at != issue.summary.created_at;
+        if state != IssueState::Closed
+            && ledger.copy(&id)?.is_some_and(is_formers)
+            && let Some(mut case) = Case::take(project, &id, &Stop::default())?
+        {
+            case.give_way_to(issue)?;
+        }
         let has_landed = ledger.load(&id)?.is_some_and(|record| record.phase == Phase::Landed);
-        if issue.state == IssueState::Closed || has_landed {
+        if state == IssueState::Closed || has_landed {
             return Err(Error::usage(format!("issue {id} is over, so no agent would hear this"))
                 .with_hint("file it with `towpath issue add`"));
         } else if text.is_empty() || text.len() > MAX_STEER_BYTES {

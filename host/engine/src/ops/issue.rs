@@ -147,6 +147,7 @@ pub fn close_issue(project: &Project, id: &str) -> Result<IssueDetail> {
         && let Some(mut case) = Case::take(project, &id, &Stop::default())?
     {
         crate::forge::Forge::take_back(project, &mut case.record)?;
+        case.record.was_closed_by_hand = true;
         case.withdraw("closed by hand")?;
         case.sweep();
     }

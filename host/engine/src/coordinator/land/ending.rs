@@ -150,7 +150,10 @@ impl Coordinator<'_> {
         case.stop = self.stop.clone();
         let candidate = Candidate { commit: commit.into(), riders: Vec::new() };
         let outcome = match self.in_worker(case, before, Some(candidate)) {
-            Ok(judgements) if passes(&judgements) => "It has passed them since".into(),
+            Ok(judgements) if passes(&judgements) && is_gated => "It has passed them since".into(),
+            Ok(judgements) if passes(&judgements) => {
+                "It has since passed those that judge a tree; the others were not asked".into()
+            }
             Ok(judgements) => {
                 case.record.broke_trunk = true;
                 let verdict = judgements.last().map(in_words).unwrap_or_default();

@@ -72,6 +72,15 @@ impl<'c> Coordinator<'c> {
         let Some(head) = case.record.work.as_ref().map(|work| work.head.clone()) else {
             return case.complete(Event::Ungated);
         };
+        if let (Some(number), None) =
+            (case.record.published.as_ref().and_then(|own| own.pull), &self.rules)
+        {
+            // It may have been merged, and even reverted.
+            return Err(Error::fault(format!(
+                "it has pull request #{number}, and there is no forge"
+            ))
+            .with_hint("set `plugins.dev.forge` again, or requeue it with `--fresh`"));
+        }
         case.step("waiting to land")?;
         let pass = case.record.passed.as_ref().filter(|pass| pass.head == head);
         let (has_passed, gates) = (pass.is_some(), Gates::configured(self.project)?.fingerprint());

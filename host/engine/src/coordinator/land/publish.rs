@@ -9,7 +9,7 @@ use super::{Coordinator, Flow, Landing};
 use crate::case::Case;
 use crate::forge::Forge;
 use crate::git::{IssueRefs, Swapped, with_retries};
-use crate::key::is_branch_of;
+use crate::key::{branch, is_branch_of};
 use crate::ledger::{Published, Work};
 use crate::{Error, Result};
 
@@ -162,9 +162,18 @@ impl Coordinator<'_> {
         found.sort_by_key(|[name, ..]| name.matches('/').count());
         for [name, head, ..] in found {
             let name = name.trim_start_matches("refs/heads/");
-            if is_branch_of(name, case.id())
-                && case.record.formers_branch.as_deref() != Some(name)
-                && let Some(base) = repository.merge_base(tip, &head)?.filter(|base| *base != head)
+            if !is_branch_of(name, case.id()) || case.record.formers_branch.as_deref() == Some(name)
+            {
+                continue;
+            }
+            if Some(repository.committed_at(&head)?) < case.issue.summary.created_at {
+                // It was made for another issue with this id. Ours must not have its name.
+                if name == branch(case.id(), &case.issue.summary.title) {
+                    case.record.formers_branch = Some(name.to_owned());
+                    case.save()?;
+                }
+            } else if let Some(base) =
+                repository.merge_base(tip, &head)?.filter(|base| *base != head)
             {
                 start_from(case, base, head)?;
                 case.record.branch = Some(name.to_owned());
