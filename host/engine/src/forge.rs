@@ -105,7 +105,13 @@ impl<'a> Forge<'a> {
             record.published.as_mut().filter(|published| published.is_handed_over)
         {
             if let Some(number) = published.pull {
-                match Self::required(project)?.call(|forge| forge.take_back(number)) {
+                let Some(forge) = Self::configured(project)? else {
+                    tracing::warn!(
+                        "pull request #{number} may still be merged: there is no forge to take it back from"
+                    );
+                    return Ok(());
+                };
+                match forge.call(|forge| forge.take_back(number)) {
                     Ok(true) => published.ejections_before = None,
                     taken => crate::tracker::unless_gone(taken.map(drop))?,
                 }

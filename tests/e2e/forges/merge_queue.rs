@@ -165,3 +165,18 @@ fn a_new_check_or_leaving_merges_to_a_person_takes_it_out_of_the_queue() {
         assert_eq!((count(forge, "Dequeue"), forge.landed_files()), (2, "README.md".into()));
     });
 }
+
+#[test]
+fn one_that_waits_for_a_worker_to_gate_it_again_is_out_of_the_queue_meanwhile() {
+    on_github(|forge| {
+        queue_that_will(forge, "hold");
+        forge.add("Independent");
+        let both = || {
+            forge.towpath(&["status", "--json"]).stdout.matches("for the merge queue").count() == 2
+        };
+        forge.during(forge.start(&["run"]), "both are queued", both).kill_with_children();
+        forge.check(r#"until [ -e "$HOME/never" ]; do sleep 0.05; done"#);
+        let run = forge.start(&["run", "--workers", "1"]);
+        forge.during(run, "both are out", || count(forge, "Dequeue") == 2).kill_with_children();
+    });
+}

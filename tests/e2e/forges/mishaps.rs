@@ -190,14 +190,17 @@ fn a_trunk_that_the_forge_lacks_gets_the_name_of_the_setting() {
 }
 
 #[test]
-fn an_issue_that_is_closed_by_hand_and_reopened_keeps_its_work() {
+fn an_issue_that_is_closed_by_hand_during_a_run_and_reopened_keeps_its_work() {
     on_github(|forge| {
         park_at_first(forge);
+        forge.check(r#"touch "$HOME/gating"; until [ -e "$HOME/lenient" ]; do sleep 0.05; done"#);
         forge.ready("One");
-        forge.run().exits(1);
+        let run = forge.start(&["run"]);
+        forge.await_note("gating");
         forge.towpath(&["issue", "close", "1"]).exits(0);
-        set_state(forge, "/issues/1", "open");
         forge.mark("lenient");
+        forge.finish(run).exits(1);
+        set_state(forge, "/issues/1", "open");
         forge.towpath(&["requeue", "1"]).exits(0);
         // Its approval went with its claim.
         forge.unlabel("1", READY);
@@ -284,13 +287,19 @@ fn a_restored_backup_goes_on_from_the_newer_work_and_spend_on_origin() {
 fn a_change_with_a_pull_request_is_not_pushed_to_the_trunk_once_the_forge_is_dropped() {
     on_github(|forge| {
         forge.set("tracker", json!("files"));
-        forge.set("afk.merge.by", json!("person"));
         let without_a_forge = forge.read(".red/config.yaml");
         forge.set("forge", json!("github"));
+        forge.set("afk.merge.without_ci", json!(true));
+        forge.configure(json!({ "protection": "ruleset", "queue": true, "queue_outcome": "hold" }));
         forge.add("One");
-        forge.run().exits(0);
+        forge.towpath(&["run", "--once"]).exits(0).says("waits for the merge queue");
         forge.write(".red/config.yaml", &without_a_forge);
-        forge.run().exits(1).says("it has pull request #1, and there is no forge");
+        forge
+            .run()
+            .exits(1)
+            .says("it has pull request #1, and there is no forge")
+            .says("may still be merged");
+        forge.configure(json!({ "protection": "none" }));
         assert_eq!(forge.landed_files(), "README.md");
         forge.towpath(&["requeue", "1", "--fresh"]).exits(0);
         assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");

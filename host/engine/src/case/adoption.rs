@@ -1,10 +1,12 @@
 //! Brings the record up to date with what became of the issue while this ledger did not hold it.
 
+use std::path::PathBuf;
+
 use towpath_runtime::contract::issues::Memo;
 use towpath_runtime::contract::pulls::PullState;
 use towpath_runtime::contract::tracker::Lease;
 
-use super::Case;
+use super::{CLOSED_BY_HAND, Case};
 use crate::forge::Forge;
 use crate::git::IssueRefs;
 use crate::ledger::{Record, Round};
@@ -67,14 +69,18 @@ impl Case<'_> {
         let is_reopened = !lease.is_closed && lease.reopenings > self.record.reopenings;
         let is_afresh = is_reopened
             && (self.start_afresh_if_merged()? || self.start_afresh_if_finished(lease)?);
-        (self.record.reopenings, self.record.was_closed_by_hand) = (lease.reopenings, false);
+        self.record.reopenings = lease.reopenings;
+        if is_reopened && self.closing_mark().exists() {
+            self.save()?;
+            fs_err::remove_file(self.closing_mark())?;
+        }
         Ok(is_afresh)
     }
 
     /// We left a memo with our work, which goes only when a towpath closes the issue.
     fn start_afresh_if_finished(&mut self, lease: &Lease) -> Result<bool> {
         let record = &self.record;
-        let was_ours = record.was_closed_by_hand && lease.reopenings == record.reopenings + 1;
+        let was_ours = self.closing_mark().exists() && lease.reopenings == record.reopenings + 1;
         if lease.memo.is_some()
             || record.work.is_none()
             || was_ours
@@ -86,6 +92,10 @@ impl Case<'_> {
             self.note(format!("another machine has closed it since, so it starts afresh; the earlier work is kept in {kept}"))?;
         }
         self.start_afresh().map(|()| true)
+    }
+
+    fn closing_mark(&self) -> PathBuf {
+        self.project.issue_folder(self.id()).join(CLOSED_BY_HAND)
     }
 
     fn pull_state(&mut self) -> Result<Option<PullState>> {

@@ -36,6 +36,8 @@ pub(crate) const CUSTODY_LOCK: &str = "custody.lock";
 pub(crate) const WORKER_LOCK: &str = "worker.lock";
 /// Held by whoever wants the issue stopped, until it is.
 pub(crate) const STOP_LOCK: &str = "stop.lock";
+/// Left by `issue close`, which drops an issue's memo, until the issue is reopened and claimed. A run may hold the record meanwhile.
+pub(crate) const CLOSED_BY_HAND: &str = "closed-by-hand-v1";
 
 pub(crate) struct Case<'a> {
     pub project: &'a Project,

@@ -160,7 +160,11 @@ impl<'c> Coordinator<'c> {
                 _ if case.stop.is_set() => Err(Error::stopped()),
                 _ if case.is_dismissed() => Err(Error::dismissed()),
                 Action::Land => self.land(case),
-                _ if errand == Errand::LandOnly => case.complete(Event::Suspended),
+                _ if errand == Errand::LandOnly => {
+                    // The forge must not merge it while it waits for a worker.
+                    Forge::take_back(self.project, &mut case.record)
+                        .and_then(|()| case.complete(Event::Suspended))
+                }
                 Action::Gate if case.record.wants_draft => self.draft(case),
                 _ => self.work_on(case),
             };

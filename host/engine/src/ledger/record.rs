@@ -185,8 +185,6 @@ pub(crate) struct Record {
     pub formers_branch: Option<String>,
     /// How often the issue had been reopened when it was last claimed.
     pub reopenings: u32,
-    /// Whether `issue close` has since closed it here, which drops its memo.
-    pub was_closed_by_hand: bool,
     /// The agent's closing words.
     pub account: String,
     /// Whether a person made the change, so that no agent may start.

@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use towpath_registry::Point;
+use towpath_registry::{Point, write_atomically};
 use towpath_runtime::contract::issues::{Amendment, BlockerChange, Summary};
 use towpath_runtime::contract::tracker::Draft;
 use towpath_runtime::contract::workflow::Readiness;
 
 use super::typed_id;
-use crate::case::Case;
-use crate::case::is_running;
+use crate::case::{CLOSED_BY_HAND, Case, is_running};
 use crate::ledger::{Ledger, Phase};
 use crate::queue::{Plan, everything};
 use crate::state::State;
@@ -143,11 +142,13 @@ fn tidy(labels: &[String]) -> Vec<String> {
 pub fn close_issue(project: &Project, id: &str) -> Result<IssueDetail> {
     let (ledger, id) = (Ledger::open(project)?, typed_id(id));
     Tracker::new(project, &ledger).close(&id, false)?;
+    if project.is_shared()? {
+        write_atomically(&project.issue_folder(&id).join(CLOSED_BY_HAND), b"")?;
+    }
     if ledger.load(&id)?.is_some_and(|record| record.landed.is_none() && record.pushing.is_none())
         && let Some(mut case) = Case::take(project, &id, &Stop::default())?
     {
         crate::forge::Forge::take_back(project, &mut case.record)?;
-        case.record.was_closed_by_hand = true;
         case.withdraw("closed by hand")?;
         case.sweep();
     }
