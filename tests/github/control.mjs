@@ -42,10 +42,14 @@ function seed({ count = 1, labels = [] }) {
   return { numbers };
 }
 
-const remove = (how) => (_, number) => {
+function issueAt(number) {
   const issue = allIssues().find((one) => one.number === Number(number) && !one.pull);
   if (!issue) throw new Refusal(404, `There is no issue ${number}.`);
-  issue.gone = how;
+  return issue;
+}
+
+const remove = (how) => (_, number) => {
+  issueAt(number).gone = how;
 };
 
 const commands = {
@@ -56,6 +60,9 @@ const commands = {
   },
   'DELETE fault': clearFaults,
   'POST issues': seed,
+  'POST backdate'({ created_at: createdAt }, number) {
+    issueAt(number).createdAt = createdAt;
+  },
   'POST delete': remove('deleted'),
   'POST transfer': remove('transferred'),
   'GET log': () => ({ ...log, violations: [...log.violations], mentions: [...log.mentions] }),

@@ -22,6 +22,8 @@ fn its_work_and_its_spend_are_adopted() {
     on_github(|forge| {
         forge.set("afk.merge.without_ci", json!(true));
         forge.ready("One");
+        // With another time of filing, it would not be the memo's issue.
+        forge.control("POST", "backdate/1", json!({ "created_at": "2026-01-01T00:00:00Z" }));
         if is_freezing() {
             return freeze(forge);
         }
