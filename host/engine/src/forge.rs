@@ -107,7 +107,7 @@ impl<'a> Forge<'a> {
             if let Some(number) = published.pull {
                 let Some(forge) = Self::configured(project)? else {
                     tracing::warn!(
-                        "pull request #{number} may still be merged: there is no forge to take it back from"
+                        "pull request #{number} may still be merged until you close it: there is no forge to take it back from"
                     );
                     return Ok(());
                 };

@@ -298,7 +298,8 @@ fn a_change_with_a_pull_request_is_not_pushed_to_the_trunk_once_the_forge_is_dro
             .run()
             .exits(1)
             .says("it has pull request #1, and there is no forge")
-            .says("may still be merged");
+            .says("may still be merged until you close it")
+            .says("close that pull request and requeue");
         forge.configure(json!({ "protection": "none" }));
         assert_eq!(forge.landed_files(), "README.md");
         forge.towpath(&["requeue", "1", "--fresh"]).exits(0);

@@ -10,8 +10,7 @@ use crate::ledger::Phase;
 impl Case<'_> {
     /// Starts afresh if the record is of another issue than the one just read. Returns whether it was.
     pub fn part_from_former(&mut self) -> Result<bool> {
-        let created_at = self.issue.summary.created_at;
-        if self.record.created_at == created_at {
+        if self.record.is_of(&self.issue.summary) {
             return Ok(false);
         }
         if let Some(kept) = self.put_away()? {
@@ -28,7 +27,7 @@ impl Case<'_> {
         (self.record.published, self.record.formers_branch) = (None, self.record.branch.clone());
         self.start_afresh()?;
         self.ledger.forget_steers(self.id())?;
-        (self.record.created_at, self.record.reopenings) = (created_at, 0);
+        (self.record.created_at, self.record.reopenings) = (self.issue.summary.created_at, 0);
         // A memo that this ledger once left for the issue is news again.
         self.record.author = Some(nonce());
         self.record.heard.clear();
@@ -37,7 +36,7 @@ impl Case<'_> {
 
     /// The same, for an issue whose claim we do not hold.
     pub fn give_way_to(&mut self, now: Issue) -> Result<bool> {
-        if self.record.created_at == now.summary.created_at {
+        if self.record.is_of(&now.summary) {
             return Ok(false);
         }
         self.ledger.save_copy(&now)?;

@@ -49,7 +49,7 @@ impl Coordinator<'_> {
             let case = Case::take(self.project, &id, self.stop)?;
             if let Some(mut case) = case.filter(|case| !case.record.is_unfinished()) {
                 // Another issue with its id says nothing of this one, which may yet come back.
-                if now.as_ref().is_some_and(|now| now.created_at != case.record.created_at) {
+                if now.as_ref().is_some_and(|now| !case.record.is_of(now)) {
                     continue;
                 }
                 self.end_as_found(&mut case, now.map(|now| now.state))?;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
+use towpath_runtime::contract::issues::Summary;
 use towpath_runtime::contract::landing::Made;
 use towpath_runtime::contract::pulls::Remark;
 use towpath_runtime::contract::verdicts::Judgement;
@@ -233,6 +234,11 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    /// Whether it is of this issue, and not of another that has had its id.
+    pub fn is_of(&self, issue: &Summary) -> bool {
+        self.created_at == issue.created_at
+    }
+
     /// The ref that holds all of the saved work that is not on the trunk, if there is any.
     pub fn unlanded_ref(&self, id: &str) -> Option<String> {
         let (work, refs) = (self.work.as_ref()?, IssueRefs::of(id));

@@ -79,7 +79,7 @@ impl<'c> Coordinator<'c> {
             return Err(Error::fault(format!(
                 "it has pull request #{number}, and there is no forge"
             ))
-            .with_hint("set `plugins.dev.forge` again, or requeue it with `--fresh`"));
+            .with_hint("set `plugins.dev.forge` again, or close that pull request and requeue the issue with `--fresh`"));
         }
         case.step("waiting to land")?;
         let pass = case.record.passed.as_ref().filter(|pass| pass.head == head);
