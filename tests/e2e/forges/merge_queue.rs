@@ -1,5 +1,6 @@
 use super::outcomes;
 use crate::support::forge::{Forge, on_github};
+use crate::support::process::Running;
 use crate::support::{assert_has, assert_lacks, json};
 
 fn queue_that_will(forge: &Forge, outcome: &str) {
@@ -67,6 +68,77 @@ fn an_issue_that_a_person_holds_back_is_taken_out_of_the_queue() {
         forge.finish(run).exits(0).says("labelled wontfix");
         assert_eq!(count(forge, "Dequeue"), 1);
         assert_eq!(forge.landed_files(), "README.md");
+    });
+}
+
+/// The issue has no dependant, which its closing would set free.
+fn queue_one(forge: &Forge) -> Running {
+    forge.set("afk.merge.without_ci", json!(true));
+    forge.configure(json!({ "protection": "ruleset", "queue": true, "queue_outcome": "hold" }));
+    forge.add("One");
+    let waits = || forge.towpath(&["status", "--json"]).stdout.contains("for the merge queue");
+    forge.during(forge.start(&["run", "--json"]), "it is queued", waits)
+}
+
+fn close_on_the_forge(forge: &Forge) {
+    forge.call("writer", "PATCH", "/issues/1", json!({ "state": "closed" }));
+}
+
+fn assert_withdrawn_from_the_queue(forge: &Forge) {
+    assert_eq!((count(forge, "Dequeue"), forge.saved("1", "file-1")), (1, "1".into()));
+    forge.configure(json!({ "queue_outcome": "merge" }));
+    assert_eq!(outcomes(&forge.run().exits(0).json()), "");
+    assert_eq!(forge.landed_files(), "README.md");
+}
+
+#[test]
+fn an_issue_that_is_closed_on_the_forge_during_a_run_is_taken_out_of_the_queue() {
+    on_github(|forge| {
+        let run = queue_one(forge);
+        close_on_the_forge(forge);
+        assert_eq!(outcomes(&forge.finish(run).exits(1).json()), "1 withdrawn");
+        assert_withdrawn_from_the_queue(forge);
+    });
+}
+
+#[test]
+fn an_issue_that_is_closed_on_the_forge_between_runs_is_taken_out_of_the_queue() {
+    on_github(|forge| {
+        queue_one(forge).kill_with_children();
+        close_on_the_forge(forge);
+        assert_eq!(outcomes(&forge.run().exits(1).json()), "1 withdrawn");
+        assert_withdrawn_from_the_queue(forge);
+    });
+}
+
+#[test]
+fn an_issue_that_another_machine_closes_is_taken_out_of_the_queue() {
+    on_github(|forge| {
+        let run = queue_one(forge);
+        forge.machine().towpath(&["issue", "close", "1"]).exits(0);
+        assert_eq!(outcomes(&forge.finish(run).exits(1).json()), "1 withdrawn");
+        assert_withdrawn_from_the_queue(forge);
+    });
+}
+
+#[test]
+fn a_ticket_that_is_closed_by_its_name_is_taken_out_of_the_queue() {
+    on_github(|forge| {
+        forge.set("tracker", json!("files"));
+        forge.set("forge", json!("github"));
+        queue_one(forge).kill_with_children();
+        forge.sh("mv .red/tickets/1.md .red/tickets/1.done.md");
+        assert_eq!(outcomes(&forge.run().exits(1).json()), "1 withdrawn");
+        assert_withdrawn_from_the_queue(forge);
+    });
+}
+
+#[test]
+fn issue_close_takes_it_out_of_the_queue_at_once() {
+    on_github(|forge| {
+        queue_one(forge).kill_with_children();
+        forge.towpath(&["issue", "close", "1"]).exits(0);
+        assert_withdrawn_from_the_queue(forge);
     });
 }
 

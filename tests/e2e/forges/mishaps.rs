@@ -212,6 +212,23 @@ fn an_issue_that_is_closed_by_hand_during_a_run_and_reopened_keeps_its_work() {
 }
 
 #[test]
+fn a_ticket_that_is_closed_by_its_name_after_a_persons_merge_has_landed() {
+    on_github(|forge| {
+        forge.set("tracker", json!("files"));
+        forge.set("forge", json!("github"));
+        forge.set("afk.merge.by", json!("person"));
+        forge.add("One");
+        forge.run().exits(0).says("a person to merge it");
+        forge.merge("1");
+        forge.sh("mv .red/tickets/1.md .red/tickets/1.done.md");
+        forge.run().exits(0);
+        let status = forge.towpath(&["status", "--json"]).says("and closed by hand").json();
+        assert_eq!(status[0]["state"], "landed");
+        assert_eq!((forge.landed_files(), forge.starts()), ("README.md file-1".into(), "1".into()));
+    });
+}
+
+#[test]
 fn a_run_with_another_tracker_costs_an_issue_nothing() {
     on_github(|forge| {
         park_at_first(forge);

@@ -170,8 +170,12 @@ impl Case<'_> {
         self.record.pending = None;
         self.let_go()?;
         self.refresh()?;
-        self.record.needs_sweep = self.issue.summary.state == IssueState::Closed;
-        self.record.event = None;
+        let is_closed = self.issue.summary.state == IssueState::Closed;
+        // The pull request of one that is open may be another machine's to land.
+        if is_closed {
+            Forge::take_back(self.project, &mut self.record)?;
+        }
+        (self.record.event, self.record.needs_sweep) = (None, is_closed);
         self.record.actions.clear();
         let saved = self.work_ref().map(|work| format!("; its work is in {work}"));
         self.end(Phase::Withdrawn, format!("{why}{}", saved.unwrap_or_default()))

@@ -148,7 +148,6 @@ pub fn close_issue(project: &Project, id: &str) -> Result<IssueDetail> {
     if ledger.load(&id)?.is_some_and(|record| record.landed.is_none() && record.pushing.is_none())
         && let Some(mut case) = Case::take(project, &id, &Stop::default())?
     {
-        crate::forge::Forge::take_back(project, &mut case.record)?;
         case.withdraw("closed by hand")?;
         case.sweep();
     }

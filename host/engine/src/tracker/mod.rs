@@ -108,7 +108,9 @@ impl<'a> Tracker<'a> {
         let issue = self.on_demand(id, |issue| issue.clone())?;
         let mut issue = issue.map_or_else(|| self.call(|plugin| plugin.read(id)), Ok)?;
         // Only a shared tracker keeps memos, so for any other the ledger says what waits.
+        // There a closed issue cannot be claimed, and would wait for ever.
         if !self.shares(id)?
+            && issue.summary.state != IssueState::Closed
             && self.ledger.load(id)?.is_some_and(|record| record.phase == Phase::Pending)
         {
             issue.summary.pending = Carried::memo(self.ledger, id)?;
