@@ -114,9 +114,10 @@ fn an_issue_that_is_closed_on_the_forge_between_runs_is_taken_out_of_the_queue()
 #[test]
 fn an_issue_that_another_machine_closes_is_taken_out_of_the_queue() {
     on_github(|forge| {
-        let run = queue_one(forge);
+        queue_one(forge).kill_with_children();
         forge.machine().towpath(&["issue", "close", "1"]).exits(0);
-        assert_eq!(outcomes(&forge.finish(run).exits(1).json()), "1 withdrawn");
+        assert_eq!(count(forge, "Dequeue"), 1);
+        assert_eq!(outcomes(&forge.run().exits(1).json()), "1 withdrawn");
         assert_withdrawn_from_the_queue(forge);
     });
 }
@@ -124,12 +125,41 @@ fn an_issue_that_another_machine_closes_is_taken_out_of_the_queue() {
 #[test]
 fn a_ticket_that_is_closed_by_its_name_is_taken_out_of_the_queue() {
     on_github(|forge| {
-        forge.set("tracker", json!("files"));
-        forge.set("forge", json!("github"));
+        forge.use_local_tickets();
         queue_one(forge).kill_with_children();
         forge.sh("mv .red/tickets/1.md .red/tickets/1.done.md");
         assert_eq!(outcomes(&forge.run().exits(1).json()), "1 withdrawn");
         assert_withdrawn_from_the_queue(forge);
+    });
+}
+
+#[test]
+fn a_pull_request_that_cannot_be_taken_back_is_named_and_the_next_run_tries_again() {
+    on_github(|forge| {
+        forge.use_local_tickets();
+        queue_one(forge).kill_with_children();
+        forge.fault(json!({ "path": "Dequeue", "status": 403 }));
+        forge
+            .towpath(&["issue", "close", "1"])
+            .exits(2)
+            .says("pull request #1 may still be merged");
+        let refused = count(forge, "Dequeue");
+        assert_eq!(outcomes(&forge.run().exits(1).json()), "1 withdrawn");
+        assert_eq!(count(forge, "Dequeue"), refused + 1);
+    });
+}
+
+#[test]
+fn a_ticket_that_is_edited_in_the_queue_gets_another_round() {
+    on_github(|forge| {
+        forge.use_local_tickets();
+        let run = queue_one(forge);
+        forge.sh("echo 'Do more.' >> .red/tickets/1.md");
+        let run = forge.during(run, "it is queued again", || count(forge, "Enqueue") == 2);
+        forge.configure(json!({ "queue_outcome": "merge" }));
+        assert_eq!(outcomes(&forge.finish(run).exits(0).json()), "1 landed");
+        assert_has(&forge.note("prompt-1-2"), "Do more.");
+        assert_eq!((count(forge, "Dequeue"), forge.origin("show main:file-1")), (1, "2".into()));
     });
 }
 

@@ -211,18 +211,57 @@ fn an_issue_that_is_closed_by_hand_during_a_run_and_reopened_keeps_its_work() {
     });
 }
 
+fn merge_a_tickets_change_by_hand(forge: &Forge) {
+    forge.use_local_tickets();
+    forge.set("afk.merge.by", json!("person"));
+    forge.add("One");
+    forge.run().exits(0).says("a person to merge it");
+    forge.merge("1");
+}
+
+/// The agent must start again, and its new pull request wait.
+fn close_after_the_merge_and_reopen(forge: &Forge, making_it_ready: &[&str]) {
+    merge_a_tickets_change_by_hand(forge);
+    forge.towpath(&["issue", "close", "1"]).exits(0);
+    forge.sh("mv .red/tickets/1.done.md .red/tickets/1.md");
+    forge.towpath(making_it_ready).exits(0);
+    assert_eq!(outcomes(&forge.run().exits(0).json()), "1 waiting");
+    assert_eq!(forge.starts(), "1 1");
+}
+
+#[test]
+fn a_ticket_that_is_reopened_is_not_closed_for_an_earlier_merge() {
+    let unlabel = ["issue", "edit", "1", "--remove-label", "ready-for-human"];
+    on_github(|forge| close_after_the_merge_and_reopen(forge, &unlabel));
+}
+
+#[test]
+fn a_ticket_that_is_reopened_and_requeued_is_not_closed_for_an_earlier_merge() {
+    on_github(|forge| close_after_the_merge_and_reopen(forge, &["requeue", "1"]));
+}
+
+#[test]
+fn a_ticket_that_was_lost_while_its_change_was_merged_is_restored_as_closed() {
+    on_github(|forge| {
+        merge_a_tickets_change_by_hand(forge);
+        forge.sh("rm .red/tickets/1.md");
+        forge.run().exits(0);
+        forge.towpath(&["doctor", "--fix", "--yes"]);
+        assert_eq!(forge.sh("ls .red/tickets"), "1.done.md");
+        assert_eq!(
+            (outcomes(&forge.run().exits(0).json()), forge.starts()),
+            ("".into(), "1".into())
+        );
+    });
+}
+
 #[test]
 fn a_ticket_that_is_closed_by_its_name_after_a_persons_merge_has_landed() {
     on_github(|forge| {
-        forge.set("tracker", json!("files"));
-        forge.set("forge", json!("github"));
-        forge.set("afk.merge.by", json!("person"));
-        forge.add("One");
-        forge.run().exits(0).says("a person to merge it");
-        forge.merge("1");
+        merge_a_tickets_change_by_hand(forge);
         forge.sh("mv .red/tickets/1.md .red/tickets/1.done.md");
         forge.run().exits(0);
-        let status = forge.towpath(&["status", "--json"]).says("and closed by hand").json();
+        let status = forge.towpath(&["status", "--json"]).says("its ticket is closed").json();
         assert_eq!(status[0]["state"], "landed");
         assert_eq!((forge.landed_files(), forge.starts()), ("README.md file-1".into(), "1".into()));
     });

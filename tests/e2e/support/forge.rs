@@ -227,6 +227,12 @@ impl Forge {
         self.control("POST", "config", config);
     }
 
+    /// Leaves only the pull requests to the stand-in for GitHub.
+    pub fn use_local_tickets(&self) {
+        self.set("tracker", json!("files"));
+        self.set("forge", json!("github"));
+    }
+
     #[track_caller]
     pub fn fault(&self, fault: Value) {
         self.control("POST", "fault", fault);

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use towpath_runtime::contract::issues::Memo;
+use towpath_runtime::contract::issues::{IssueState, Memo};
 use towpath_runtime::contract::pulls::PullState;
 use towpath_runtime::contract::tracker::Lease;
 
 use super::{CLOSED_BY_HAND, Case};
 use crate::forge::Forge;
 use crate::git::IssueRefs;
-use crate::ledger::{Record, Round};
+use crate::ledger::{Phase, Record, Round};
 use crate::memo::Carried;
 use crate::{Error, Result};
 
@@ -75,6 +75,17 @@ impl Case<'_> {
             fs_err::remove_file(self.closing_mark())?;
         }
         Ok(is_afresh)
+    }
+
+    /// The same for a tracker that counts no reopenings, where only our copy tells that the issue was closed.
+    pub(super) fn notice_local_reopening(&mut self, now: IssueState) -> Result<()> {
+        let is_reopened =
+            self.issue.summary.state == IssueState::Closed && now != IssueState::Closed;
+        let is_at_rest = self.record.phase != Phase::Claimed && self.record.landed.is_none();
+        if is_reopened && is_at_rest && !self.is_shared()? {
+            self.start_afresh_if_merged()?;
+        }
+        Ok(())
     }
 
     /// We left a memo with our work, which goes only when a towpath closes the issue.

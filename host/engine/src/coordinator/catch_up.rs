@@ -71,7 +71,11 @@ impl Coordinator<'_> {
                 Ok(())
             }
             (Some(commit), _) => {
-                let by = if case.is_shared()? { "by another run" } else { "and closed by hand" };
+                let by = if case.is_shared()? {
+                    "by another run"
+                } else {
+                    "and its ticket is closed or gone"
+                };
                 let how = format!("{commit:.10} on {}, {by}", self.trunk.destination());
                 // A sweep keeps no ref to a commit that passed and landed. This one may not be what was merged.
                 case.record.passed.take_if(|pass| pull.is_none_or(|pull| pull.head != pass.head));

@@ -188,7 +188,7 @@ impl Coordinator<'_> {
             self.plan(line, ledger)?;
         }
         let is_busy = |id: &String| line.in_hand.contains(id) || line.woken.contains(id);
-        let woken = self.wake(&mut line.watchlist, is_busy)?;
+        let woken = self.wake(&mut line.watchlist, ledger, is_busy)?;
         line.woken.extend(woken);
         let is_within_limit = |takes: &HashMap<String, u32>, id: &String| {
             takes.len() < self.limit || takes.contains_key(id)

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
-use towpath_runtime::contract::issues::{IssueState, Summary};
+use towpath_runtime::contract::issues::{Issue, IssueState, Summary};
 use towpath_runtime::contract::landing::Step;
 
 use super::Coordinator;
@@ -11,6 +11,7 @@ use crate::Result;
 use crate::gates::Gates;
 use crate::ledger::Ledger;
 use crate::memo::Carried;
+use crate::tracker::Tracker;
 
 /// A person is slower than CI, so theirs are looked at once in this many polls.
 pub(super) const PERSON_POLLS: u32 = 6;
@@ -85,6 +86,7 @@ impl Coordinator<'_> {
     pub(super) fn wake(
         &self,
         list: &mut Watchlist,
+        ledger: &Ledger,
         is_busy: impl Fn(&String) -> bool,
     ) -> Result<Vec<String>> {
         let (poll, mut woken) = (self.project.seconds("dev.afk.poll_s"), Vec::new());
@@ -94,7 +96,7 @@ impl Coordinator<'_> {
             if watched.looked.is_some_and(|at| at.elapsed() < interval) {
                 continue;
             }
-            let waits = match self.peek(&watched.issue, !list.wakes.contains_key(id)) {
+            let waits = match self.peek(ledger, &watched.issue, !list.wakes.contains_key(id)) {
                 // Whoever claims it meets the same, and tells the workflow.
                 Err(error) if error.is_one_issues() => None,
                 waits => waits?,
@@ -117,7 +119,7 @@ impl Coordinator<'_> {
     }
 
     /// If it waits just as it did, whether that is for a person.
-    fn peek(&self, issue: &Summary, is_first: bool) -> Result<Option<bool>> {
+    fn peek(&self, ledger: &Ledger, issue: &Summary, is_first: bool) -> Result<Option<bool>> {
         let Some(memo) = issue.pending.as_ref().filter(|_| issue.state == IssueState::Open) else {
             return Ok(None);
         };
@@ -131,7 +133,7 @@ impl Coordinator<'_> {
         let Some(pull) = self.pull_of(&mut record)?.filter(|pull| !self.has_ended(pull)) else {
             return Ok(None);
         };
-        if !record.remarks.is_empty() {
+        if !record.remarks.is_empty() || self.is_edited(ledger, &issue.id)? {
             return Ok(None);
         }
         // The forge would merge it without a gate that is new. Once a run, or machines whose gates differ would take turns for ever.
@@ -146,5 +148,16 @@ impl Coordinator<'_> {
             Step::Wait(wait) if wait.for_person == pending.for_person => Some(wait.for_person),
             _ => None,
         })
+    }
+
+    /// Whether a local issue's text has changed since it was let go. On a forge, that would cost a request at each poll.
+    fn is_edited(&self, ledger: &Ledger, id: &String) -> Result<bool> {
+        if self.project.is_shared()? {
+            return Ok(false);
+        }
+        let now = Tracker::new(self.project, ledger).read(id)?;
+        let differs =
+            |copy: Issue| copy.summary.title != now.summary.title || copy.body != now.body;
+        Ok(ledger.copy(id)?.is_some_and(differs))
     }
 }

@@ -10,7 +10,9 @@ use towpath_runtime::contract::workflow::Readiness;
 
 use super::typed_id;
 use crate::case::{CLOSED_BY_HAND, Case, is_running};
-use crate::ledger::{Ledger, Phase};
+use crate::forge::Forge;
+use crate::ledger::{Ledger, Phase, Record};
+use crate::memo::Carried;
 use crate::queue::{Plan, everything};
 use crate::state::State;
 use crate::tracker::Tracker;
@@ -141,7 +143,10 @@ fn tidy(labels: &[String]) -> Vec<String> {
 /// Closes an issue without landing it. Any work is kept, and a run that has it lands nothing.
 pub fn close_issue(project: &Project, id: &str) -> Result<IssueDetail> {
     let (ledger, id) = (Ledger::open(project)?, typed_id(id));
-    Tracker::new(project, &ledger).close(&id, false)?;
+    let tracker = Tracker::new(project, &ledger);
+    // The memo goes when the issue closes.
+    let waiting = if project.is_shared()? { waiting_record(&tracker, &id)? } else { None };
+    tracker.close(&id, false)?;
     if project.is_shared()? {
         write_atomically(&project.issue_folder(&id).join(CLOSED_BY_HAND), b"")?;
     }
@@ -151,7 +156,20 @@ pub fn close_issue(project: &Project, id: &str) -> Result<IssueDetail> {
         case.withdraw("closed by hand")?;
         case.sweep();
     }
+    if let Some(mut record) = waiting {
+        Forge::take_back(project, &mut record)?;
+    }
     show_issue(project, &id)
+}
+
+/// What any machine left with the claim, if the issue's pull request waits.
+fn waiting_record(tracker: &Tracker<'_>, id: &String) -> Result<Option<Record>> {
+    let issue = match tracker.read(id) {
+        Err(error) if error.is_one_issues() => return Ok(None),
+        issue => issue?.summary,
+    };
+    let carried = issue.pending.as_ref().and_then(|memo| Carried::read(memo).ok());
+    Ok(carried.map(|carried| carried.record).filter(|record| record.is_of(&issue)))
 }
 
 /// One issue's standing, planned with only the issues that it depends on.

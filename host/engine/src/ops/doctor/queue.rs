@@ -7,7 +7,7 @@ use towpath_runtime::contract::tracker::Draft;
 
 use super::{Findings, Remedy};
 use crate::agent::pauses_in_words;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Phase};
 use crate::ops::issue::rows;
 use crate::ops::{Finding, IssueRow, daemon_status, live_runs};
 use crate::queue::{Plan, everything};
@@ -147,7 +147,11 @@ fn lost(project: &Project, ledger: &Ledger, tracker: &Tracker<'_>) -> Result<Vec
 pub(super) fn restore(project: &Project) -> Result<()> {
     let ledger = Ledger::open(project)?;
     let tracker = Tracker::new(project, &ledger);
-    for copy in lost(project, &ledger, &tracker)? {
+    for mut copy in lost(project, &ledger, &tracker)? {
+        // Its pull request may have been merged while it was gone.
+        if ledger.load(&copy.summary.id)?.is_some_and(|record| record.phase == Phase::Landed) {
+            copy.summary.state = IssueState::Closed;
+        }
         let Issue { summary, body, comments, .. } = copy.clone();
         let id = tracker.create(&Draft {
             id: Some(summary.id),
