@@ -115,10 +115,15 @@ fn an_issue_that_is_closed_on_the_forge_between_runs_is_taken_out_of_the_queue()
 fn an_issue_that_another_machine_closes_is_taken_out_of_the_queue() {
     on_github(|forge| {
         queue_one(forge).kill_with_children();
-        forge.machine().towpath(&["issue", "close", "1"]).exits(0);
-        assert_eq!(count(forge, "Dequeue"), 1);
+        let other = forge.machine();
+        forge.fault(json!({ "path": "Dequeue", "status": 403 }));
+        other.towpath(&["issue", "close", "1"]).exits(2).says("may still be merged");
+        let refused = count(forge, "Dequeue");
+        other.towpath(&["issue", "close", "1"]).exits(0);
+        assert_eq!(count(forge, "Dequeue"), refused + 1);
+        forge.configure(json!({ "queue_outcome": "merge" }));
         assert_eq!(outcomes(&forge.run().exits(1).json()), "1 withdrawn");
-        assert_withdrawn_from_the_queue(forge);
+        assert_eq!(forge.landed_files(), "README.md");
     });
 }
 
@@ -154,11 +159,12 @@ fn a_ticket_that_is_edited_in_the_queue_gets_another_round() {
     on_github(|forge| {
         forge.use_local_tickets();
         let run = queue_one(forge);
-        forge.sh("echo 'Do more.' >> .red/tickets/1.md");
+        forge.sh(r"sed -i 's/^# One/# One thing\n\nDo more./' .red/tickets/1.md");
         let run = forge.during(run, "it is queued again", || count(forge, "Enqueue") == 2);
         forge.configure(json!({ "queue_outcome": "merge" }));
         assert_eq!(outcomes(&forge.finish(run).exits(0).json()), "1 landed");
         assert_has(&forge.note("prompt-1-2"), "Do more.");
+        assert_has(&forge.note("prompt-1-2"), "The issue was edited");
         assert_eq!((count(forge, "Dequeue"), forge.origin("show main:file-1")), (1, "2".into()));
     });
 }

@@ -25,7 +25,13 @@ impl Case<'_> {
         let Some(lease) = self.acquire()? else { return Ok(false) };
         self.refresh()?;
         self.part_from_former()?;
+        // A new ticket in its place would lack the labels that it was left with.
+        let is_as_left = self.record.pending.as_ref().is_some_and(|pending| {
+            let has = |label| self.issue.summary.labels.contains(label);
+            !pending.labels.is_empty() && pending.labels.iter().all(has)
+        });
         let is_another = !self.is_shared()?
+            && !is_as_left
             && known.summary.title != self.issue.summary.title
             && self.issue.comments.is_empty()
             && (known.body != self.issue.body || !known.comments.is_empty());

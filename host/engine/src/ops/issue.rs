@@ -144,8 +144,13 @@ fn tidy(labels: &[String]) -> Vec<String> {
 pub fn close_issue(project: &Project, id: &str) -> Result<IssueDetail> {
     let (ledger, id) = (Ledger::open(project)?, typed_id(id));
     let tracker = Tracker::new(project, &ledger);
-    // The memo goes when the issue closes.
-    let waiting = if project.is_shared()? { waiting_record(&tracker, &id)? } else { None };
+    // First, as the memo goes when the issue closes.
+    if project.is_shared()?
+        && let Some(mut theirs) = waiting_record(&tracker, &id)?
+        && ledger.load(&id)?.is_none_or(|ours| ours.author != theirs.author)
+    {
+        Forge::take_back(project, &mut theirs)?;
+    }
     tracker.close(&id, false)?;
     if project.is_shared()? {
         write_atomically(&project.issue_folder(&id).join(CLOSED_BY_HAND), b"")?;
@@ -155,9 +160,6 @@ pub fn close_issue(project: &Project, id: &str) -> Result<IssueDetail> {
     {
         case.withdraw("closed by hand")?;
         case.sweep();
-    }
-    if let Some(mut record) = waiting {
-        Forge::take_back(project, &mut record)?;
     }
     show_issue(project, &id)
 }
