@@ -114,7 +114,9 @@ impl<'a> Forge<'a> {
                 match forge.call(|forge| forge.take_back(number)) {
                     Ok(true) => published.ejections_before = None,
                     taken => crate::tracker::unless_gone(taken.map(drop)).map_err(|error| {
-                        error.during(format_args!("pull request #{number} may still be merged"))
+                        error.during(format_args!(
+                            "pull request #{number} may still be merged until you close it"
+                        ))
                     })?,
                 }
             }

@@ -1,6 +1,7 @@
 //! Issue ids and titles as names for files, refs and branches.
 
 use towpath_registry::Digest;
+use towpath_runtime::contract::issues::Issue;
 
 const MAX_SLUG_CHARS: usize = 40;
 
@@ -32,6 +33,11 @@ pub(crate) fn is_branch_of(name: &str, id: &str) -> bool {
             .next()
             .and_then(|last| last.strip_prefix(&key(id)))
             .is_some_and(|slug| slug.is_empty() || slug.starts_with('-'))
+}
+
+/// Changes with an issue's title or body.
+pub(crate) fn text_hash(issue: &Issue) -> String {
+    short_hash(format!("{}\n{}", issue.summary.title, issue.body).as_bytes())
 }
 
 pub(crate) fn short_hash(bytes: &[u8]) -> String {

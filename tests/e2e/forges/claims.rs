@@ -323,7 +323,7 @@ fn a_run_that_died_after_the_merge_leaves_the_issues_next_life_alone() {
         assert_eq!(outcomes(&other.run().exits(0).json()), "1 landed");
         assert_eq!(forge.comments("1", "## Result").len(), 1);
 
-        forge.call("writer", "PATCH", "/issues/1", json!({ "state": "open" }));
+        forge.set_state("/issues/1", "open");
         forge.label("writer", "1", "ready-for-agent");
         other.agent(r#"put more x; mark working; await done; finish"#);
         let run = other.start(&["run"]);

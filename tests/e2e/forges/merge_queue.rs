@@ -80,10 +80,6 @@ fn queue_one(forge: &Forge) -> Running {
     forge.during(forge.start(&["run", "--json"]), "it is queued", waits)
 }
 
-fn close_on_the_forge(forge: &Forge) {
-    forge.call("writer", "PATCH", "/issues/1", json!({ "state": "closed" }));
-}
-
 fn assert_withdrawn_from_the_queue(forge: &Forge) {
     assert_eq!((count(forge, "Dequeue"), forge.saved("1", "file-1")), (1, "1".into()));
     forge.configure(json!({ "queue_outcome": "merge" }));
@@ -95,7 +91,7 @@ fn assert_withdrawn_from_the_queue(forge: &Forge) {
 fn an_issue_that_is_closed_on_the_forge_during_a_run_is_taken_out_of_the_queue() {
     on_github(|forge| {
         let run = queue_one(forge);
-        close_on_the_forge(forge);
+        forge.set_state("/issues/1", "closed");
         assert_eq!(outcomes(&forge.finish(run).exits(1).json()), "1 withdrawn");
         assert_withdrawn_from_the_queue(forge);
     });
@@ -105,7 +101,7 @@ fn an_issue_that_is_closed_on_the_forge_during_a_run_is_taken_out_of_the_queue()
 fn an_issue_that_is_closed_on_the_forge_between_runs_is_taken_out_of_the_queue() {
     on_github(|forge| {
         queue_one(forge).kill_with_children();
-        close_on_the_forge(forge);
+        forge.set_state("/issues/1", "closed");
         assert_eq!(outcomes(&forge.run().exits(1).json()), "1 withdrawn");
         assert_withdrawn_from_the_queue(forge);
     });
@@ -166,6 +162,36 @@ fn a_ticket_that_is_edited_in_the_queue_gets_another_round() {
         assert_has(&forge.note("prompt-1-2"), "Do more.");
         assert_has(&forge.note("prompt-1-2"), "The issue was edited");
         assert_eq!((count(forge, "Dequeue"), forge.origin("show main:file-1")), (1, "2".into()));
+    });
+}
+
+#[test]
+fn an_edit_is_heeded_though_another_command_has_read_the_ticket_since() {
+    on_github(|forge| {
+        forge.use_local_tickets();
+        queue_one(forge).kill_with_children();
+        forge.sh(r"sed -i 's/^# One/# One\n\nDo more./' .red/tickets/1.md");
+        forge.towpath(&["approve", "1"]).exits(2).says("is not held for approval");
+        let run = forge.start(&["run", "--json"]);
+        let run = forge.during(run, "it is queued again", || count(forge, "Enqueue") == 2);
+        forge.configure(json!({ "queue_outcome": "merge" }));
+        assert_eq!(outcomes(&forge.finish(run).exits(0).json()), "1 landed");
+        assert_has(&forge.note("prompt-1-2"), "Do more.");
+    });
+}
+
+#[test]
+fn an_edit_just_before_it_is_queued_gets_another_round() {
+    on_github(|forge| {
+        forge.use_local_tickets();
+        let hook = r"cd .red/tickets; grep -q more 1.wip.md || echo 'Do more.' >> 1.wip.md";
+        forge.set("afk.hooks.pre_merge", json!(hook));
+        let run =
+            forge.during(queue_one(forge), "it is queued again", || count(forge, "Enqueue") == 2);
+        forge.configure(json!({ "queue_outcome": "merge" }));
+        assert_eq!(outcomes(&forge.finish(run).exits(0).json()), "1 landed");
+        assert_has(&forge.note("prompt-1-2"), "Do more.");
+        assert_lacks(&forge.sh("cat .red/tickets/1.done.md"), "no agent has read");
     });
 }
 

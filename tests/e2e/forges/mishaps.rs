@@ -38,10 +38,6 @@ fn push_file(forge: &Forge, person: &World, name: &str) {
     forge.until("the forge has seen the push", || forge.pull().1 == pushed);
 }
 
-fn set_state(forge: &Forge, path: &str, state: &str) {
-    forge.call("writer", "PATCH", path, json!({ "state": state }));
-}
-
 fn a_pushed_commit_that_was_taken_in_and_then_forced_off_the_branch_stays_out(forge: &Forge) {
     forge.check(r#"[ ! -e oops ] || [ -e "$HOME/lenient" ]"#);
     forge.set("reseed.afk.gate_budget", json!(0));
@@ -67,9 +63,9 @@ fn a_merge_of_a_commit_that_no_gate_saw_is_gated_late(forge: &Forge) {
 
 fn a_pull_request_that_is_closed_reopened_and_merged_has_landed(forge: &Forge) {
     left_to_a_person(forge);
-    set_state(forge, "/pulls/2", "closed");
+    forge.set_state("/pulls/2", "closed");
     forge.run().exits(1).says("was closed without being merged");
-    set_state(forge, "/pulls/2", "open");
+    forge.set_state("/pulls/2", "open");
     forge.merge("2");
     forge.until("the merge closes it", || forge.standing("1").starts_with("closed"));
     assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
@@ -88,7 +84,7 @@ fn a_machine_that_missed_the_landing_does_not_land_its_old_work_after_a_reopenin
     assert_eq!(forge.landed_files(), "README.md try-1");
 
     other.sh("git pull -q origin main; git revert --no-edit HEAD; git push -q origin main");
-    set_state(forge, "/issues/1", "open");
+    forge.set_state("/issues/1", "open");
     forge.label("maintainer", "1", READY);
     forge.mark("lenient");
     assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
@@ -200,7 +196,7 @@ fn an_issue_that_is_closed_by_hand_during_a_run_and_reopened_keeps_its_work() {
         forge.towpath(&["issue", "close", "1"]).exits(0);
         forge.mark("lenient");
         forge.finish(run).exits(1);
-        set_state(forge, "/issues/1", "open");
+        forge.set_state("/issues/1", "open");
         forge.towpath(&["requeue", "1"]).exits(0);
         // Its approval went with its claim.
         forge.unlabel("1", READY);
@@ -211,12 +207,74 @@ fn an_issue_that_is_closed_by_hand_during_a_run_and_reopened_keeps_its_work() {
     });
 }
 
-fn merge_a_tickets_change_by_hand(forge: &Forge) {
+fn leave_a_tickets_change_to_a_person(forge: &Forge) {
     forge.use_local_tickets();
     forge.set("afk.merge.by", json!("person"));
     forge.add("One");
     forge.run().exits(0).says("a person to merge it");
+}
+
+fn merge_a_tickets_change_by_hand(forge: &Forge) {
+    leave_a_tickets_change_to_a_person(forge);
     forge.merge("1");
+}
+
+#[test]
+fn a_ticket_in_the_place_of_another_is_not_closed_for_the_other_s_merge() {
+    on_github(|forge| {
+        merge_a_tickets_change_by_hand(forge);
+        forge.sh(r"printf '# Something else\n\nA new job.\n' > .red/tickets/1.md");
+        let ran = forge.run().exits(0).says("another issue had this id");
+        assert_eq!((outcomes(&ran.json()), forge.starts()), ("1 waiting".into(), "1 1".into()));
+        assert_has(&forge.sh("cat .red/tickets/1.md"), "/pull/2");
+    });
+}
+
+#[test]
+fn a_ticket_in_the_place_of_another_is_known_for_that_by_requeue() {
+    on_github(|forge| {
+        merge_a_tickets_change_by_hand(forge);
+        forge.sh(r"printf '# Something else\n\nA new job.\n' > .red/tickets/1.md");
+        forge.towpath(&["requeue", "1"]).exits(0).says("another issue had this id");
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 waiting");
+        assert_has(&forge.note("prompt-1-2"), "A new job.");
+    });
+}
+
+#[test]
+fn a_ticket_for_a_person_in_the_place_of_one_that_waits_is_not_run() {
+    on_github(|forge| {
+        leave_a_tickets_change_to_a_person(forge);
+        let ticket = r"---\nlabels: [ready-for-human]\n---\n# Rotate the keys\n\nBy hand.\n";
+        forge.sh(&format!("printf -- '{ticket}' > .red/tickets/1.md"));
+        forge.run().says("its pull request #1 is left as it is");
+        let kept = forge.sh("git for-each-ref --format='%(refname)' | grep /saved/");
+        assert_eq!(forge.sh(&format!("git show {kept}:file-1")), "1");
+        assert_eq!(forge.starts(), "1");
+    });
+}
+
+#[test]
+fn a_waiting_ticket_that_is_retitled_rewritten_and_relabelled_keeps_its_pull_request() {
+    on_github(|forge| {
+        leave_a_tickets_change_to_a_person(forge);
+        let edit = r"s/^# One/# One thing\n\nDo more./; s/ready-for-human/ready-for-agent/";
+        forge.sh(&format!("sed -i '{edit}' .red/tickets/1.md"));
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 waiting");
+        assert_has(&forge.note("prompt-1-2"), "The issue was edited");
+        assert_eq!(forge.origin("rev-list --count main..afk/1-one"), "2");
+        assert_eq!(forge.sh("grep -c 'Its pull request is' .red/tickets/1.md"), "1");
+    });
+}
+
+#[test]
+fn the_result_names_an_edit_that_came_too_late_for_the_merge() {
+    on_github(|forge| {
+        merge_a_tickets_change_by_hand(forge);
+        forge.sh(r"sed -i 's/^# One/# One\n\nDo more./' .red/tickets/1.md");
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+        assert_has(&forge.sh("cat .red/tickets/1.done.md"), "no agent has read the edit");
+    });
 }
 
 /// The agent must start again, and its new pull request wait.

@@ -256,7 +256,7 @@ fn a_review_overrules_neither_a_rejection_nor_a_closed_pull_request() {
         forge.finish(other.start(&["run"])).exits(0).says("a reviewer who asked for changes");
 
         forge.review("writer", "REQUEST_CHANGES", "We do not want this", &[]);
-        forge.call("writer", "PATCH", "/pulls/2", json!({ "state": "closed" }));
+        forge.set_state("/pulls/2", "closed");
         forge.run().exits(1).says("was closed without being merged");
         assert_eq!((forge.starts() + &other.starts(), forge.pulls().len()), ("1".into(), 1));
     });

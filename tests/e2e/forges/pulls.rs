@@ -159,7 +159,7 @@ fn a_merge_during_a_correction_is_noticed_and_the_later_commits_are_kept(forge: 
 fn a_pull_request_that_is_closed_during_a_correction_parks_its_issue(forge: &Forge) {
     let run = run_into_a_correction(forge);
     let (number, head) = forge.pull();
-    forge.call("writer", "PATCH", &format!("/pulls/{number}"), json!({ "state": "closed" }));
+    forge.set_state(&format!("/pulls/{number}"), "closed");
     forge.mark("done");
     forge.finish(run).exits(1).says("was closed without being merged");
     assert_eq!((forge.saved("1", "late"), forge.origin("rev-parse afk/1-one")), ("x".into(), head));
@@ -334,9 +334,7 @@ fn a_label_holds_a_waiting_issue_only_until_it_is_removed(forge: &Forge) {
 }
 
 fn issues_that_a_person_ends_on_the_forge_are_tidied_up(forge: &Forge) {
-    let close = |id: &str| {
-        forge.call("writer", "PATCH", &format!("/issues/{id}"), json!({ "state": "closed" }))
-    };
+    let close = |id: &str| forge.set_state(&format!("/issues/{id}"), "closed");
     forge.set("reseed.afk.gate_budget", json!(0));
     for title in ["Parked and merged", "Parked and closed", "Closed while it waits"] {
         forge.ready(title);
@@ -388,7 +386,7 @@ fn a_branch_that_must_be_current_is_updated_without_an_agent(forge: &Forge) {
 fn an_issue_that_is_reopened_after_a_merge_that_this_machine_missed_is_worked_on_again(
     forge: &Forge,
 ) {
-    let reopen = || forge.call("writer", "PATCH", "/issues/1", json!({ "state": "open" }));
+    let reopen = || forge.set_state("/issues/1", "open");
     forge.set("reseed.afk.gate_budget", json!(0));
     forge.ready("One");
     let run = run_until_it_waits(forge);
@@ -413,7 +411,7 @@ fn an_issue_that_is_reopened_after_a_merge_that_this_machine_missed_is_worked_on
     forge.run().exits(0);
     forge.merge("6");
     forge.until("the merge closes it", || forge.standing(&id).starts_with("closed"));
-    forge.call("writer", "PATCH", &format!("/issues/{id}"), json!({ "state": "open" }));
+    forge.set_state(&format!("/issues/{id}"), "open");
     assert_eq!(outcomes(&forge.run().exits(0).json()), "");
     assert_eq!(forge.standing(&id), "open ready-for-human");
 }

@@ -227,6 +227,11 @@ impl Forge {
         self.control("POST", "config", config);
     }
 
+    /// Closes or reopens an issue or a pull request, as a person would.
+    pub fn set_state(&self, path: &str, state: &str) {
+        self.call("writer", "PATCH", path, json!({ "state": state }));
+    }
+
     /// Leaves only the pull requests to the stand-in for GitHub.
     pub fn use_local_tickets(&self) {
         self.set("tracker", json!("files"));

@@ -21,26 +21,12 @@ impl Case<'_> {
 
     /// Tries for the claim, or finds out how a try that was cut short ended.
     pub fn claim(&mut self) -> Result<bool> {
-        let known = self.issue.clone();
         let Some(lease) = self.acquire()? else { return Ok(false) };
-        self.refresh()?;
-        self.part_from_former()?;
-        // A new ticket in its place would lack the labels that it was left with.
-        let is_as_left = self.record.pending.as_ref().is_some_and(|pending| {
-            let has = |label| self.issue.summary.labels.contains(label);
-            !pending.labels.is_empty() && pending.labels.iter().all(has)
-        });
-        let is_another = !self.is_shared()?
-            && !is_as_left
-            && known.summary.title != self.issue.summary.title
-            && self.issue.comments.is_empty()
-            && (known.body != self.issue.body || !known.comments.is_empty());
-        if self.record.landed.is_some() || is_another {
-            // The issue was reopened, or its id now belongs to a new one.
+        let now = self.read_again()?.unwrap_or_else(|| self.issue.clone());
+        self.part_from_former(now)?;
+        if self.record.landed.is_some() {
+            // The issue was reopened.
             self.start_afresh()?;
-        }
-        if is_another {
-            self.ledger.forget_steers(self.id())?;
         }
         match self.adopt(lease.memo.as_ref()) {
             Err(error) if error.kind == ErrorKind::Fault => {

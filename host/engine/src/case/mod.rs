@@ -161,10 +161,14 @@ impl<'a> Case<'a> {
 
     /// Reads the issue again. One that is gone, or malformed for now, keeps its last text.
     pub fn refresh(&mut self) -> Result<()> {
-        if let Some(issue) = self.read_again()?.filter(|issue| *issue != self.issue) {
-            self.notice_local_reopening(issue.summary.state)?;
-            self.ledger.save_copy(&issue)?;
-            self.issue = issue;
+        self.read_again()?.map_or(Ok(()), |now| self.take_in(now))
+    }
+
+    fn take_in(&mut self, now: Issue) -> Result<()> {
+        if now != self.issue {
+            self.notice_local_reopening(now.summary.state)?;
+            self.ledger.save_copy(&now)?;
+            self.issue = now;
         }
         Ok(())
     }

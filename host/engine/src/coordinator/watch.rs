@@ -3,13 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
-use towpath_runtime::contract::issues::{Issue, IssueState, Summary};
+use towpath_runtime::contract::issues::{IssueState, Summary};
 use towpath_runtime::contract::landing::Step;
 
 use super::Coordinator;
 use crate::Result;
 use crate::gates::Gates;
-use crate::ledger::Ledger;
+use crate::key::text_hash;
+use crate::ledger::{Ledger, Pending};
 use crate::memo::Carried;
 use crate::tracker::Tracker;
 
@@ -133,7 +134,7 @@ impl Coordinator<'_> {
         let Some(pull) = self.pull_of(&mut record)?.filter(|pull| !self.has_ended(pull)) else {
             return Ok(None);
         };
-        if !record.remarks.is_empty() || self.is_edited(ledger, &issue.id)? {
+        if !record.remarks.is_empty() || self.is_edited(ledger, &issue.id, &pending)? {
             return Ok(None);
         }
         // The forge would merge it without a gate that is new. Once a run, or machines whose gates differ would take turns for ever.
@@ -151,13 +152,11 @@ impl Coordinator<'_> {
     }
 
     /// Whether a local issue's text has changed since it was let go. On a forge, that would cost a request at each poll.
-    fn is_edited(&self, ledger: &Ledger, id: &String) -> Result<bool> {
+    fn is_edited(&self, ledger: &Ledger, id: &String, pending: &Pending) -> Result<bool> {
         if self.project.is_shared()? {
             return Ok(false);
         }
         let now = Tracker::new(self.project, ledger).read(id)?;
-        let differs =
-            |copy: Issue| copy.summary.title != now.summary.title || copy.body != now.body;
-        Ok(ledger.copy(id)?.is_some_and(differs))
+        Ok(pending.text_hash != Some(text_hash(&now)))
     }
 }

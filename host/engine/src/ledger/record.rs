@@ -131,6 +131,8 @@ pub(crate) struct Pending {
     pub labels: Vec<String>,
     /// Likewise for a person who comments.
     pub activity: Option<String>,
+    /// Of the title and body, when its change was found fit to wait.
+    pub text_hash: Option<String>,
     /// Whether the lifecycle plugins know that it waits for a person.
     pub is_told: bool,
 }

@@ -71,8 +71,7 @@ pub fn add_issue(project: &Project, new: NewIssue) -> Result<IssueRow> {
     if ledger.load(&id)?.is_some_and(|old| !old.is_unfinished())
         && let Some(mut case) = Case::take(project, &id, &Stop::default())?
     {
-        case.refresh()?;
-        case.part_from_former()?;
+        case.part_from_former(tracker.read(&id)?)?;
         case.record.phase = Phase::Queued;
         case.start_afresh()?;
         ledger.forget_steers(&id)?;

@@ -136,6 +136,7 @@ pub(super) fn take<'a>(project: &'a Project, id: &str) -> Result<Case<'a>> {
     if case.is_shared()? && issue.summary.state == IssueState::Claimed && case.lease()?.is_none() {
         return Err(held_elsewhere(&id));
     }
+    case.give_way_to(issue)?;
     case.refresh().map(|()| case)
 }
 

@@ -42,10 +42,14 @@ impl Attempt<'_> {
     pub(super) fn landed(&mut self, landed: &Landed) -> Vec<Action> {
         let mut actions =
             [self.reply_in_threads(), self.deferred_findings(), self.late_remarks()].concat();
+        let is_edited = self.notices_an_edit();
         let State { account, leftovers, evidence, provisional, .. } =
             std::mem::take(&mut self.state);
         let mut note = format!("## Result\n\nLanded on {} as {}.", landed.branch, landed.commit);
         note.extend(landed.caveats.iter().map(|caveat| format!("\n\n**Note:** {caveat}.")));
+        if is_edited {
+            note += "\n\n**Note:** the issue was edited after the last round, and no agent has read the edit.";
+        }
         note += &(notes::evidence(&evidence) + &quoted(&account));
         if !provisional.is_empty() {
             note += &format!(

@@ -28,6 +28,7 @@ use crate::case::{Case, unheard};
 use crate::forge::Forge;
 use crate::gates::Gates;
 use crate::git::MergeTurn;
+use crate::key::text_hash;
 use crate::ledger::{Pending, Record};
 use crate::{Error, Result};
 
@@ -338,21 +339,21 @@ impl<'a, 'c> Landing<'a, 'c> {
     }
 
     fn rest(&mut self, reason: String, for_person: bool) -> Result<Flow> {
-        let now = self
-            .pull
-            .as_ref()
-            .map(|pull| pull.seen_at)
-            .ok_or_else(|| self.refuse("wait for a change that has no pull request"))?;
+        let Some(pull) = &self.pull else {
+            return Err(self.refuse("wait for a change that has no pull request"));
+        };
+        self.case.link_to(pull)?;
         let earlier =
             self.case.record.pending.take().filter(|pending| pending.for_person == for_person);
         let (since, is_told) =
-            earlier.map_or((now, false), |pending| (pending.since, pending.is_told));
+            earlier.map_or((pull.seen_at, false), |pending| (pending.since, pending.is_told));
         self.case.record.pending = Some(Pending {
             reason: reason.clone(),
             for_person,
             since,
             labels: Vec::new(),
             activity: None,
+            text_hash: Some(text_hash(&self.case.issue)),
             is_told,
         });
         self.done(Event::Delayed(Delay { reason, for_person }))
