@@ -45,6 +45,18 @@ fn ctrl_c_ends_the_agent_saves_its_work_and_frees_the_ticket() {
 }
 
 #[test]
+fn a_paused_ticket_that_is_retitled_rewritten_and_requeued_carries_on() {
+    let world = interrupted_world();
+    let run = world.start(&["run"]);
+    world.await_note("child");
+    run.signal(Signal::INT);
+    run.wait().exits(130);
+    world.write(".red/tickets/1.md", "# One thing\n\nSaid better.\n");
+    world.towpath(&["requeue", "1"]).exits(0);
+    assert_carries_on(&world);
+}
+
+#[test]
 fn when_the_coordinator_is_killed_its_worker_ends_the_agent_and_saves() {
     let world = interrupted_world();
     let run = world.start(&["run"]);

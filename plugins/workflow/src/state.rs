@@ -24,6 +24,16 @@ pub enum Stage {
     Land,
 }
 
+impl Stage {
+    /// Whether an agent has yet to finish what the issue asks.
+    pub fn is_implementing(&self) -> bool {
+        match self {
+            Self::Update(then) => then.is_implementing(),
+            stage => matches!(stage, Self::Round(Purpose::Implement)),
+        }
+    }
+}
+
 /// The one round at a higher tier that a repeated failure buys.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -1,5 +1,7 @@
 //! What people do to branches, issues and repositories between two runs.
 
+use rustix::process::Signal;
+
 use super::outcomes;
 use crate::on_both;
 use crate::support::forge::{Forge, READY, let_time_pass, on_gitea, on_github};
@@ -224,6 +226,7 @@ fn a_ticket_in_the_place_of_another_is_not_closed_for_the_other_s_merge() {
     on_github(|forge| {
         merge_a_tickets_change_by_hand(forge);
         forge.sh(r"printf '# Something else\n\nA new job.\n' > .red/tickets/1.md");
+        forge.towpath(&["issue", "edit", "1", "--comment", "Soon, please."]).exits(0);
         let ran = forge.run().exits(0).says("another issue had this id");
         assert_eq!((outcomes(&ran.json()), forge.starts()), ("1 waiting".into(), "1 1".into()));
         assert_has(&forge.sh("cat .red/tickets/1.md"), "/pull/2");
@@ -236,6 +239,28 @@ fn a_ticket_in_the_place_of_another_is_known_for_that_by_requeue() {
         merge_a_tickets_change_by_hand(forge);
         forge.sh(r"printf '# Something else\n\nA new job.\n' > .red/tickets/1.md");
         forge.towpath(&["requeue", "1"]).exits(0).says("another issue had this id");
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 waiting");
+        assert_has(&forge.note("prompt-1-2"), "A new job.");
+    });
+}
+
+#[test]
+fn a_ticket_in_the_place_of_one_that_a_dead_run_was_closing_stays_open() {
+    on_github(|forge| {
+        forge.check(
+            r#"[ ! -e other ] || [ -e "$HOME/gating" ] || { touch "$HOME/gating"; sleep 60; }"#,
+        );
+        leave_a_tickets_change_to_a_person(forge);
+        forge.commit(&[("other", "x")]);
+        forge.merge("1");
+        let is_gating = || forge.sh(r#"ls "$HOME""#).contains("gating");
+        forge.during(forge.start(&["run"]), "it is gated late", is_gating).kill_with_children();
+        forge.sh(
+            r"rm .red/tickets/1*.md; printf '# Something else\n\nA new job.\n' > .red/tickets/1.md",
+        );
+        forge.agent("put new x; finish");
+        forge.run().exits(0).says("another issue had this id");
+        forge.assert_issue("1", "ready", "");
         assert_eq!(outcomes(&forge.run().exits(0).json()), "1 waiting");
         assert_has(&forge.note("prompt-1-2"), "A new job.");
     });
@@ -274,6 +299,22 @@ fn the_result_names_an_edit_that_came_too_late_for_the_merge() {
         forge.sh(r"sed -i 's/^# One/# One\n\nDo more./' .red/tickets/1.md");
         assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
         assert_has(&forge.sh("cat .red/tickets/1.done.md"), "no agent has read the edit");
+    });
+}
+
+#[test]
+fn the_result_names_a_round_that_the_merge_did_not_wait_for() {
+    on_github(|forge| {
+        leave_a_tickets_change_to_a_person(forge);
+        forge.sh(r"sed -i 's/^# One/# One\n\nDo more./' .red/tickets/1.md");
+        forge.agent("mark working; await never");
+        let run = forge.start(&["run"]);
+        forge.await_note("working");
+        run.signal(Signal::INT);
+        forge.finish(run).exits(130);
+        forge.merge("1");
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+        assert_has(&forge.sh("cat .red/tickets/1.done.md"), "while another round was due");
     });
 }
 

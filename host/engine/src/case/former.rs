@@ -9,6 +9,8 @@ use crate::forge::Forge;
 use crate::key::nonce;
 use crate::ledger::Phase;
 
+const LINK: &str = "Its pull request is ";
+
 impl Case<'_> {
     /// Takes in the issue as it is now, and starts afresh if the record is of another. Returns whether it was.
     pub fn part_from_former(&mut self, now: Issue) -> Result<bool> {
@@ -26,10 +28,12 @@ impl Case<'_> {
 
     /// The same, for an issue whose claim we do not hold.
     pub fn give_way_to(&mut self, now: Issue) -> Result<bool> {
-        // Any change to a ticket that a run has, or had when it died, is an edit.
-        let is_replaced = !self.record.is_unfinished() && self.is_replaced_by(&now)?;
-        if !is_replaced && self.record.is_of(&now.summary) {
-            return Ok(false);
+        if self.record.is_of(&now.summary) {
+            // A person may ask for a rewritten ticket's work to go on, but not for another's pull request.
+            if !(self.has_lost_its_link(&now) && self.is_replaced_by(&now)?) {
+                return Ok(false);
+            }
+            self.let_go()?;
         }
         self.part_from_former(now)?;
         (self.record.phase, self.record.token) = (Phase::Queued, None);
@@ -39,22 +43,29 @@ impl Case<'_> {
     /// Whether a local issue, which may have no time of filing, is another than the known one and not an edit of it.
     fn is_replaced_by(&self, now: &Issue) -> Result<bool> {
         let known = &self.issue;
+        let is_new_text =
+            now.comments.is_empty() && (known.body != now.body || !known.comments.is_empty());
         Ok(!self.is_shared()?
             && self.record.is_of(&now.summary)
             && known.summary.title != now.summary.title
-            && now.comments.is_empty()
-            && (known.body != now.body || !known.comments.is_empty()))
+            && (is_new_text || self.has_lost_its_link(now)))
+    }
+
+    fn has_lost_its_link(&self, now: &Issue) -> bool {
+        let is_linked = |issue: &Issue| issue.comments.iter().any(|own| own.body.starts_with(LINK));
+        is_linked(&self.issue) && !is_linked(now)
     }
 
     /// Names its pull request in a local issue. An edit keeps that comment, and a new issue in its place lacks it.
     pub fn link_to(&self, pull: &PullRequest) -> Result<()> {
-        if self.is_shared()? {
+        let link = format!("{LINK}{}", pull.url);
+        if self.is_shared()? || self.issue.comments.iter().any(|own| own.body == link) {
             return Ok(());
         }
         let amendment = Amendment {
             add_labels: Vec::new(),
             remove_labels: Vec::new(),
-            comment: Some(format!("Its pull request is {}", pull.url)),
+            comment: Some(link),
             blocker: BlockerChange::Keep,
         };
         match self.tracker().amend(self.id(), &format!("pull-{}", pull.number), &amendment) {

@@ -43,12 +43,15 @@ impl Attempt<'_> {
         let mut actions =
             [self.reply_in_threads(), self.deferred_findings(), self.late_remarks()].concat();
         let is_edited = self.notices_an_edit();
+        let is_cut_short = self.state.text_read.is_some() && self.state.stage.is_implementing();
         let State { account, leftovers, evidence, provisional, .. } =
             std::mem::take(&mut self.state);
         let mut note = format!("## Result\n\nLanded on {} as {}.", landed.branch, landed.commit);
         note.extend(landed.caveats.iter().map(|caveat| format!("\n\n**Note:** {caveat}.")));
         if is_edited {
             note += "\n\n**Note:** the issue was edited after the last round, and no agent has read the edit.";
+        } else if is_cut_short {
+            note += "\n\n**Note:** it was merged while another round was due, as for an edit of the issue.";
         }
         note += &(notes::evidence(&evidence) + &quoted(&account));
         if !provisional.is_empty() {
