@@ -152,6 +152,21 @@ fn a_label_that_holds_an_issue_back_does_so_while_it_runs() {
 }
 
 #[test]
+fn a_ticket_in_the_place_of_a_parked_one_gets_none_of_its_work_from_any_command() {
+    for (command, status) in [("requeue", 0), ("approve", 2), ("retake", 2)] {
+        let world = World::new();
+        world.agent("put begun x; echo '<promise>BLOCKED</promise>'");
+        world.add("One");
+        world.run().exits(1);
+        world.write(".red/tickets/1.md", "# Something else\n\nA new job.\n");
+        world.towpath(&[command, "1"]).exits(status).says("another issue had this id");
+        world.agent("put new x; finish");
+        world.run().exits(0);
+        assert_eq!(world.landed_files(), "README.md new");
+    }
+}
+
+#[test]
 fn a_parked_ticket_that_is_closed_by_its_name_loses_its_workspace_and_keeps_its_work() {
     let world = World::new();
     world.agent(r#"put begun x; mark workspace "$PWD"; echo '<promise>BLOCKED</promise>'"#);

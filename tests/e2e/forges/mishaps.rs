@@ -318,6 +318,17 @@ fn the_result_names_a_round_that_the_merge_did_not_wait_for() {
     });
 }
 
+#[test]
+fn the_result_names_a_fresh_start_that_the_merge_did_not_wait_for() {
+    on_github(|forge| {
+        leave_a_tickets_change_to_a_person(forge);
+        forge.towpath(&["requeue", "1", "--fresh"]).exits(0);
+        forge.merge("1");
+        assert_eq!(outcomes(&forge.run().exits(0).json()), "1 landed");
+        assert_has(&forge.sh("cat .red/tickets/1.done.md"), "while another round was due");
+    });
+}
+
 /// The agent must start again, and its new pull request wait.
 fn close_after_the_merge_and_reopen(forge: &Forge, making_it_ready: &[&str]) {
     merge_a_tickets_change_by_hand(forge);

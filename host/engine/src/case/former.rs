@@ -29,8 +29,8 @@ impl Case<'_> {
     /// The same, for an issue whose claim we do not hold.
     pub fn give_way_to(&mut self, now: Issue) -> Result<bool> {
         if self.record.is_of(&now.summary) {
-            // A person may ask for a rewritten ticket's work to go on, but not for another's pull request.
-            if !(self.has_lost_its_link(&now) && self.is_replaced_by(&now)?) {
+            // New text alone is not enough here, as a person may be asking for the work to go on.
+            if !(self.has_lost_our_comments(&now) && self.is_replaced_by(&now)?) {
                 return Ok(false);
             }
             self.let_go()?;
@@ -43,17 +43,18 @@ impl Case<'_> {
     /// Whether a local issue, which may have no time of filing, is another than the known one and not an edit of it.
     fn is_replaced_by(&self, now: &Issue) -> Result<bool> {
         let known = &self.issue;
-        let is_new_text =
-            now.comments.is_empty() && (known.body != now.body || !known.comments.is_empty());
+        let is_new_text = now.comments.is_empty() && known.body != now.body;
         Ok(!self.is_shared()?
             && self.record.is_of(&now.summary)
             && known.summary.title != now.summary.title
-            && (is_new_text || self.has_lost_its_link(now)))
+            && (is_new_text || self.has_lost_our_comments(now)))
     }
 
-    fn has_lost_its_link(&self, now: &Issue) -> bool {
+    /// Whether it has lost them all, or the link to its pull request.
+    fn has_lost_our_comments(&self, now: &Issue) -> bool {
         let is_linked = |issue: &Issue| issue.comments.iter().any(|own| own.body.starts_with(LINK));
-        is_linked(&self.issue) && !is_linked(now)
+        (!self.issue.comments.is_empty() && now.comments.is_empty())
+            || (is_linked(&self.issue) && !is_linked(now))
     }
 
     /// Names its pull request in a local issue. An edit keeps that comment, and a new issue in its place lacks it.

@@ -43,7 +43,7 @@ impl Attempt<'_> {
         let mut actions =
             [self.reply_in_threads(), self.deferred_findings(), self.late_remarks()].concat();
         let is_edited = self.notices_an_edit();
-        let is_cut_short = self.state.text_read.is_some() && self.state.stage.is_implementing();
+        let is_cut_short = self.state.stage.is_implementing();
         let State { account, leftovers, evidence, provisional, .. } =
             std::mem::take(&mut self.state);
         let mut note = format!("## Result\n\nLanded on {} as {}.", landed.branch, landed.commit);
